@@ -15,7 +15,7 @@ type registry struct {
 func (r *registry) start(p *Process) error {
 	r.starting.RLock()
 	defer r.starting.RUnlock()
-	if err := p.cmd.Start(); err != nil {
+	if err := withUsersTimers(p.cmd.Start); err != nil {
 		return err
 	}
 	r.byPID.Store(p.PID(), p)

@@ -19,6 +19,14 @@ const (
 
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
+// noInput is opened once, where os/exec would do so for each child, as it still does if this is nil.
+var noInput = sync.OnceValue(func() io.Reader {
+	if null, err := os.Open(os.DevNull); err == nil {
+		return null
+	}
+	return nil
+})
+
 // pipes feeds and drains a child. os/exec's own copying would either wait for
 // background processes, or break their pipes and drop unread output.
 type pipes struct {
@@ -39,7 +47,10 @@ func (p *pipes) connect(cmd *exec.Cmd, command Command) (err error) {
 }
 
 func (p *pipes) feed(source io.Reader) (io.Reader, error) {
-	if _, isFile := source.(*os.File); isFile || source == nil {
+	if source == nil {
+		return noInput(), nil
+	}
+	if _, isFile := source.(*os.File); isFile {
 		return source, nil
 	}
 	theirs, ours, err := os.Pipe()
@@ -58,10 +69,16 @@ func (p *pipes) drain(target io.Writer) (io.Writer, error) {
 	if _, isFile := target.(*os.File); isFile || target == nil {
 		return target, nil
 	}
-	ours, theirs, err := os.Pipe()
-	if err != nil {
-		return nil, err
+	var ends pipeEnds
+	select {
+	case ends = <-sparePipes:
+	default:
+		var err error
+		if ends.ours, ends.theirs, err = outputPipe(); err != nil {
+			return nil, err
+		}
 	}
+	ours, theirs := ends.ours, ends.theirs
 	p.childEnds = append(p.childEnds, theirs)
 	p.outputs = append(p.outputs, ours)
 	p.copying.Add(1)
@@ -74,6 +91,26 @@ func (p *pipes) drain(target io.Writer) (io.Writer, error) {
 		}
 	}()
 	return theirs, nil
+}
+
+type pipeEnds struct{ ours, theirs *os.File }
+
+// sparePipes are for the next child, and were made while an earlier one ran.
+var sparePipes = make(chan pipeEnds, 2)
+
+// makeSpares replaces the pipes that this child took.
+func (p *pipes) makeSpares() {
+	for range min(len(p.outputs), cap(sparePipes)-len(sparePipes)) {
+		ours, theirs, err := outputPipe()
+		if err != nil {
+			return // the next child meets the same error
+		}
+		select {
+		case sparePipes <- pipeEnds{ours, theirs}:
+		default:
+			_, _ = ours.Close(), theirs.Close()
+		}
+	}
 }
 
 // deliver copies until the pipe ends or its deadline passes, and reports which.

@@ -123,6 +123,8 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // [Process.End] or [EndAll].
 func (p *Process) Wait() Exit {
 	p.waited.Do(func() {
+		p.pipes.makeSpares()
+		awaitExit(p.PID())
 		_ = p.cmd.Wait() // the state says all that the error does
 		children.forget(p)
 		p.exit = exitOf(p.cmd.ProcessState)
