@@ -8,6 +8,7 @@ import (
 	"runtime"
 
 	"github.com/maestro-workflows/maestro/core/store"
+	"github.com/maestro-workflows/maestro/sdk/proc"
 	"github.com/maestro-workflows/maestro/sdk/serve"
 )
 
@@ -18,6 +19,7 @@ const (
 )
 
 func main() {
+	proc.RelaxTimers()
 	keepHeapFloor()
 	os.Exit(playRole(os.Args[1:]))
 }
@@ -27,7 +29,7 @@ func playRole(args []string) int {
 	case len(args) == 1 && args[0] == storeRole:
 		// Its work is one commit after another, which a second thread only slows by waking.
 		runtime.GOMAXPROCS(1)
-		if store.Serve(os.Stdout) != nil {
+		if store.Serve(os.Stdin, os.Stdout) != nil {
 			return exitFailed // it has reported why
 		}
 		return exitOK

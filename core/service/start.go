@@ -25,15 +25,13 @@ import (
 )
 
 func (s runs) Start(ctx context.Context, request sdk.StartRequest, events sdk.Emitter) (sdk.Run, error) {
+	s.store.Warm()
 	p := s.load(&request)
 	defer p.plugins.Close()
 	if p.main != nil && p.Err() == nil {
 		p.warm()
 		if request.Kind == "" && inRepository(p.Dir) {
 			p.plugins.Warm(treeStateTool)
-		}
-		if s.store.Exists() {
-			go s.store.Connect() //nolint:errcheck // the call below meets the same error
 		}
 	}
 	x, err := s.prepare(ctx, p, request, func(x *execution) {

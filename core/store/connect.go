@@ -1,18 +1,14 @@
 package store
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/rpc"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/maestro-workflows/maestro/sdk/proc"
@@ -35,12 +31,28 @@ type Client struct {
 	rpc    *rpc.Client
 	opened *os.File // the folder, kept open so that no other can take its identity
 	closed bool
+	ahead  *starting
 }
 
 // NewClient returns a client that, when it first needs to, makes the folder and
 // starts command, a program that calls [Serve].
 func NewClient(folder Folder, command []string) *Client {
 	return &Client{Folder: folder, command: command, name: rand.Text()}
+}
+
+// Warm gets a store process ready, and stores nothing yet. It never blocks.
+func (c *Client) Warm() {
+	go func() {
+		if c.Exists() {
+			_ = c.Connect() // the first operation meets the same error
+			return
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.rpc == nil && c.ahead == nil && !c.closed {
+			c.ahead, _ = start(c.command) // likewise
+		}
+	}()
 }
 
 // Connect does now what the first operation otherwise would.
@@ -65,6 +77,9 @@ func (c *Client) Close() {
 		_ = c.rpc.Close()
 	}
 	_ = c.opened.Close() // it may be nil
+	if c.ahead != nil {
+		c.ahead.close()
+	}
 }
 
 // errDied marks a failure that another store process may not have.
@@ -168,22 +183,13 @@ func (c *Client) dial() (net.Conn, error) {
 	return net.Dial("unix", socket)
 }
 
-func (c *Client) startServer() error {
-	report, theirs, err := os.Pipe()
-	if err != nil {
-		return err
+func (c *Client) startServer() (err error) {
+	server := c.ahead
+	if c.ahead = nil; server == nil {
+		if server, err = start(c.command); err != nil {
+			return err
+		}
 	}
-	defer report.Close()
-	server, err := proc.Detach(proc.Command{Args: c.command, Dir: string(c.Folder), Env: os.Environ(), Stdout: theirs})
-	if err := cmp.Or(err, theirs.Close()); err != nil {
-		return err
-	}
-	go server.Wait()
-	switch line, err := bufio.NewReader(report).ReadString('\n'); {
-	case errors.Is(err, io.EOF):
-		return fmt.Errorf("%w as it started (%s): is the disk full?", errDied, server.Wait())
-	case strings.TrimSpace(line) != ready:
-		return errors.New(strings.TrimSpace(line))
-	}
-	return nil
+	defer server.close()
+	return server.assign(c.Folder)
 }

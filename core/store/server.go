@@ -27,12 +27,16 @@ const (
 	service  = "Store"
 )
 
-// Serve is the store process for the state folder that is its working
-// directory. It writes one line to report, which says that a store process now
+// Serve is the store process for the state folder whose path it reads from
+// order, if any. It writes one line to report, which says that a store process now
 // listens or why none does, and returns soon after its last client has left.
 // The process must then exit.
-func Serve(report io.WriteCloser) error {
-	server, err := takeOver()
+func Serve(order io.Reader, report io.WriteCloser) error {
+	folder, err := io.ReadAll(order)
+	if len(folder) == 0 {
+		return err
+	}
+	server, err := takeOver(string(folder))
 	if err != nil {
 		fmt.Fprintln(report, err)
 		return err
@@ -51,7 +55,10 @@ type server struct {
 }
 
 // takeOver returns nil if another store process answers.
-func takeOver() (*server, error) {
+func takeOver(folder string) (*server, error) {
+	if err := os.Chdir(folder); err != nil {
+		return nil, err
+	}
 	s := &server{lock: flock.New(lockName)}
 	for deadline := time.Now().Add(patience); ; time.Sleep(2 * time.Millisecond) {
 		locked, err := s.lock.TryLock()
