@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"slices"
 	"time"
 
 	"github.com/maestro-workflows/maestro/core/addr"
@@ -46,6 +47,9 @@ func (s *Service) follow(ctx context.Context, id string, after int64, show func(
 func (s *Service) followLog(ctx context.Context, id string, log *store.LogReader, show func(sdk.Event)) (sdk.Run, error) {
 	poll := time.NewTimer(logPoll)
 	defer poll.Stop()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	changed, pause := s.changesOf(ctx, id), logPoll
 	for checked, patience := (time.Time{}), time.Duration(1); ; {
 		rung, stopped := s.bellOf(id).Next(), false
 		drain := func() error {
@@ -83,14 +87,37 @@ func (s *Service) followLog(ctx context.Context, id string, log *store.LogReader
 				return sdk.Run{}, err
 			}
 		}
-		poll.Reset(patience * logPoll)
+		poll.Reset(patience * pause)
 		select {
 		case <-rung:
+		case <-changed:
+			pause = logPoll / 64 // the log follows the store by a moment
 		case <-poll.C:
+			pause = min(2*pause, logPoll)
 		case <-ctx.Done():
 			return sdk.Run{}, ctx.Err()
 		}
 	}
+}
+
+// changesOf tells at once of a new status that another process gives the run. A server has its bells instead.
+func (s *Service) changesOf(ctx context.Context, id string) <-chan struct{} {
+	changed := make(chan struct{}, 1)
+	if s.serves.Load() {
+		return changed
+	}
+	go func() {
+		for query := (store.Query{From: sdk.FromNow, Tickets: true}); ; query.Wait = true {
+			feed, err := s.store.Changes(ctx, query)
+			if query.From = feed.Cursor; err != nil {
+				return // the follower polls on, and meets the same error
+			}
+			if slices.ContainsFunc(feed.Entries, func(entry store.Entry) bool { return entry.Key == id }) && len(changed) == 0 {
+				changed <- struct{}{}
+			}
+		}
+	}()
+	return changed
 }
 
 // rests reports whether nothing more will happen in a run unless someone acts.
