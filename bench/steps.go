@@ -27,12 +27,23 @@ func (b *bench) chain(ctx context.Context) error {
 
 func (b *bench) fan(ctx context.Context) error {
 	title := fmt.Sprintf("Fan-out of %d commands, %d at a time", b.steps, parallel)
-	return b.compete(ctx, "fan", title, workload{fan: true, size: b.steps, command: []string{program}}, 0.55)
+	return b.competeInFans(ctx, "fan", title, []string{program}, 0.55)
 }
 
 func (b *bench) toolCalls(ctx context.Context) error {
 	title := fmt.Sprintf("Fan-out of %d tool calls (for a peer, no-ops)", b.steps)
-	return b.compete(ctx, "calls", title, workload{fan: true, size: b.steps}, 0.2)
+	return b.competeInFans(ctx, "calls", title, nil, 0.2)
+}
+
+// competeInFans times a for_each, and then the same steps written out, which must also be parsed and checked.
+func (b *bench) competeInFans(ctx context.Context, name, title string, command []string, ofDBOS float64) error {
+	w := workload{fan: true, size: b.steps, command: command, items: true}
+	if err := b.compete(ctx, name, title, w, ofDBOS); err != nil {
+		return err
+	}
+	w.items = false
+	_, err := b.race(ctx, title+", written out", course{workload: w})
+	return err
 }
 
 func (b *bench) compete(ctx context.Context, name, title string, w workload, ofDBOS float64) error {

@@ -39,6 +39,9 @@ func maestroTool(path string) tool {
 					completed[s.ID] = true
 				}
 			}
+			if completed["last"] {
+				delete(completed, "each") // a fan's for_each does no work of its own
+			}
 			return len(completed), err
 		},
 	}

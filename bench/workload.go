@@ -15,6 +15,8 @@ type workload struct {
 	fan     bool // side by side and then a join, not one after another
 	size    int
 	command []string
+	// items has Maestro write a fan as one step with for_each, as the peers' drivers write a loop.
+	items bool
 	// graph, if set, gives the steps one by one, and lets all of them work at once.
 	graph []step
 	// source, if set, is a workflow that only Maestro can run, and that completes size steps and items.
@@ -50,10 +52,19 @@ func (w workload) hcl() string {
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "parallel = %d\n", w.parallel())
-	for i, s := range w.steps() {
+	steps := w.steps()
+	if w.items {
+		steps = []step{{name: "each", command: w.command}, {"last", []string{"each"}, w.command}}
+	}
+	for i, s := range steps {
 		fmt.Fprintf(&out, "\nstep %q {\n", s.name)
+		number := fmt.Sprint(i)
+		if w.items && i == 0 {
+			number = "${each.value}"
+			fmt.Fprintf(&out, "  for_each = range(%d)\n", w.size)
+		}
 		if s.command == nil {
-			fmt.Fprintf(&out, "  tool = \"calculator\"\n  args = { expression = \"%d + 1\" }\n", i)
+			fmt.Fprintf(&out, "  tool = \"calculator\"\n  args = { expression = \"%s + 1\" }\n", number)
 		} else {
 			fmt.Fprintf(&out, "  command = [\"%s\"]\n", strings.Join(s.command, `", "`))
 		}
