@@ -54,12 +54,20 @@ type Handoff struct {
 type ToolResult struct {
 	Output json.RawMessage `json:"output,omitempty"`
 	// Details become further fields of the step, such as exit_code.
-	Details map[string]json.RawMessage `json:"details,omitempty"`
+	Details Details `json:"details,omitempty"`
 	// Oversize gives the full size of "output" or a detail that was larger
 	// than [MaxValueBytes]. That field then holds only its end.
 	Oversize map[string]int64 `json:"oversize,omitempty"`
 	// Handoff counts only from a tool that says so in its spec, and in an agent's call.
 	Handoff *Handoff `json:"handoff,omitempty"`
+}
+
+// Details are a result's further fields, by name.
+type Details map[string]json.RawMessage
+
+// UnmarshalJSON keeps the host's decoder from making room for 64 entries, which was most of a step's memory.
+func (d *Details) UnmarshalJSON(data []byte) error {
+	return json.Unmarshal(data, (*map[string]json.RawMessage)(d))
 }
 
 // NewTool makes a tool of a typed function. Schemas that spec leaves nil are

@@ -143,7 +143,9 @@ func (r *Run) Execute(ctx context.Context, first []Signal, more <-chan Signal) (
 	r.ctx, r.quit = context.WithCancelCause(ctx)
 	defer r.quit(nil)
 	r.state.Whole = r.Whole
-	r.goroutines.Go(r.hashDefinitions)
+	if len(r.root.children) == 0 { // a resumed run may need only a few
+		r.goroutines.Go(r.hashDefinitions)
+	}
 	r.transition(func() {
 		r.record(journal.Record{Options: &r.Options})
 		if r.Lift {

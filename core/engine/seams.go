@@ -13,6 +13,7 @@ import (
 	"github.com/maestro-workflows/maestro/core/eval"
 	"github.com/maestro-workflows/maestro/core/schedule"
 	"github.com/maestro-workflows/maestro/core/workflow"
+	"github.com/maestro-workflows/maestro/sdk/sleep"
 )
 
 // Seams let the owner of a run stand in for the world. Each may be nil.
@@ -74,6 +75,9 @@ func (r *Run) launch(tasks []Task, mark int) {
 	}
 }
 
+// syncPause keeps what no task waits for from taking a commit each.
+const syncPause = 3 * time.Millisecond
+
 // syncSoon has one goroutine write all that no task waits for.
 func (r *Run) syncSoon(mark int) {
 	if r.unwritten.Swap(int64(mark)) == 0 {
@@ -82,6 +86,7 @@ func (r *Run) syncSoon(mark int) {
 				if _ = r.sync(int(mark)); r.unwritten.CompareAndSwap(mark, 0) { // an error ends the run
 					return
 				}
+				sleep.For(r.ctx, syncPause)
 			}
 		})
 	}

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	fastjson "github.com/segmentio/encoding/json"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/maestro-workflows/maestro/core/addr"
 	"github.com/maestro-workflows/maestro/core/secret"
@@ -19,23 +21,54 @@ import (
 type Stored struct {
 	Records []Record
 	batches int
+	view    *View
 }
 
 // Read returns the journal of the run with this whole id.
 func Read(from *store.Client, id string) (Stored, error) {
-	var stored Stored
+	const batchesPerPart = 256
+	var parts []*Stored
+	var decoders errgroup.Group
+	decode := func(entries []store.Entry) {
+		part := &Stored{}
+		parts = append(parts, part)
+		decoders.Go(func() error {
+			for _, entry := range entries {
+				if err := part.Append(entry.Value); err != nil {
+					return fmt.Errorf("the journal of run %s is damaged at entry %s: %w", id, entry.Key, err)
+				}
+			}
+			return nil
+		})
+	}
+	var entries []store.Entry
 	for entry, err := range from.Journal(id) {
 		if err != nil {
 			return Stored{}, err
 		}
-		if err := stored.Append(entry.Value); err != nil {
-			return Stored{}, fmt.Errorf("the journal of run %s is damaged at entry %s: %w", id, entry.Key, err)
+		if entries = append(entries, entry); len(entries) == batchesPerPart {
+			decode(entries)
+			entries = nil
 		}
 	}
+	decode(entries)
+	if err := decoders.Wait(); err != nil {
+		return Stored{}, err
+	}
+	stored := joined(parts)
 	if len(stored.Records) == 0 || stored.Records[0].Header == nil {
 		return Stored{}, fmt.Errorf("the journal of run %s is missing its start", id)
 	}
 	return stored, nil
+}
+
+func joined(parts []*Stored) (whole Stored) {
+	lists := make([][]Record, len(parts))
+	for i, part := range parts {
+		lists[i], whole.batches = part.Records, whole.batches+part.batches
+	}
+	whole.Records = slices.Concat(lists...)
+	return whole
 }
 
 // Append adds the next batch: the Records of what a [Sink] was given.
@@ -45,8 +78,16 @@ func (s *Stored) Append(batch []byte) error {
 		return err
 	}
 	s.Records = append(s.Records, records...)
-	s.batches++
+	s.batches, s.view = s.batches+1, nil
 	return nil
+}
+
+// Fold adds up the records once. A [Writer] that goes on after them takes the view over.
+func (s *Stored) Fold() *View {
+	if s.view == nil {
+		s.view = Fold(s.Records)
+	}
+	return s.view
 }
 
 // Header returns the first record's header.
@@ -91,7 +132,7 @@ type Writer struct {
 // NewWriter goes on after stored, which is empty for a new run. Each record's
 // events go to events once it is on disk, so nothing is shown that can be lost.
 func NewWriter(sink Sink, stored Stored, vault *secret.Vault, events sdk.Emitter) *Writer {
-	view := Fold(stored.Records)
+	view := stored.Fold()
 	view.news = false
 	return &Writer{sink: sink, vault: vault, events: events, batches: stored.batches, view: view}
 }

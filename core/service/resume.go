@@ -61,7 +61,7 @@ func (s *Service) takeOver(ctx context.Context, id string, why intent, events sd
 	if err != nil {
 		return sdk.Run{}, err
 	}
-	view := journal.Fold(stored.Records)
+	view := stored.Fold()
 	before, begun := view.Run(false), slices.ContainsFunc(stored.Records, func(r journal.Record) bool { return r.Event != nil })
 	switch {
 	case before.Status == sdk.StatusCompleted || before.Status.Ended() && !why.reopen:

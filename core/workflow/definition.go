@@ -7,6 +7,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -44,7 +46,7 @@ func writeBody(w io.Writer, body *hclsyntax.Body, source []byte) {
 
 // spelling is the same for two expressions that differ only in layout and comments.
 func spelling(expr hclsyntax.Expression, source []byte) string {
-	var text bytes.Buffer
+	text := make([]byte, 0, 256)
 	tokens, _ := hclsyntax.LexExpression(slices.Concat(expr.Range().SliceBytes(source), []byte("\n")), "", hcl.InitialPos)
 	var open []hclsyntax.TokenType
 	separate, atStart := false, true
@@ -65,16 +67,17 @@ func spelling(expr hclsyntax.Expression, source []byte) string {
 		case hclsyntax.TokenOHeredoc, hclsyntax.TokenStringLit, hclsyntax.TokenCHeredoc:
 			token.Bytes = nil // the text is taken below, without its indentation
 		}
-		fmt.Fprintf(&text, "%t%c%q", separate && !atStart, token.Type, token.Bytes)
+		text = utf8.AppendRune(strconv.AppendBool(text, separate && !atStart), rune(token.Type))
+		text = strconv.AppendQuote(text, string(token.Bytes))
 		separate, atStart = false, opens
 	}
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
 		if literal, ok := node.(*hclsyntax.LiteralValueExpr); ok && literal.Val.Type() == cty.String {
-			fmt.Fprintf(&text, "%#v", literal.Val)
+			text = append(strconv.AppendQuote(append(text, "cty.StringVal("...), literal.Val.AsString()), ')')
 		}
 		return nil
 	})
-	return text.String()
+	return string(text)
 }
 
 // Part is a step, an expression or a declaration that belongs to a larger step.

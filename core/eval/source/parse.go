@@ -5,14 +5,15 @@ import (
 	"errors"
 	"maps"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"golang.org/x/sync/errgroup"
 )
 
-// pieceBytes is small enough for a piece to be plainly shallow, as a rule.
-const pieceBytes = 16 << 10
+// HCL's list of tokens grows by copying, which a short piece keeps cheap.
+const pieceBytes, longBytes = 256, 32 << 10
 
 // ParsePieces parses a long file a few blocks at a time, on all cores, and
 // gives what HCL would make of the whole. It returns nil for a short file, and
@@ -21,26 +22,31 @@ const pieceBytes = 16 << 10
 // A cut inside a block, heredoc or comment leaves that open, which is an error.
 // So if all pieces parse, each began at the top level.
 func ParsePieces(src []byte, filename string) *hcl.File {
-	if len(src) < 2*pieceBytes {
+	if len(src) < longBytes {
 		return nil
 	}
-	var parsers errgroup.Group
-	parsers.SetLimit(runtime.GOMAXPROCS(0))
 	var pieces []*hcl.File
+	var starts []hcl.Pos
 	for start := hcl.InitialPos; start.Byte < len(src); {
-		text, at, piece := firstPiece(src[start.Byte:]), start, new(hcl.File)
+		text := firstPiece(src[start.Byte:])
+		pieces, starts = append(pieces, &hcl.File{Bytes: text}), append(starts, start)
+		start.Byte, start.Line = start.Byte+len(text), start.Line+bytes.Count(text, []byte("\n"))
+	}
+	var parsers errgroup.Group
+	var taken atomic.Int64
+	for range runtime.GOMAXPROCS(0) {
 		parsers.Go(func() error {
-			if !plainlyShallow(text) {
-				return errAmiss
-			}
-			file, diags := hclsyntax.ParseConfig(text, filename, at)
-			if *piece = *file; len(diags) > 0 {
-				return errAmiss
+			for i := int(taken.Add(1)) - 1; i < len(pieces); i = int(taken.Add(1)) - 1 {
+				if !plainlyShallow(pieces[i].Bytes) {
+					return errAmiss
+				}
+				var diags hcl.Diagnostics
+				if pieces[i], diags = hclsyntax.ParseConfig(pieces[i].Bytes, filename, starts[i]); len(diags) > 0 {
+					return errAmiss
+				}
 			}
 			return nil
 		})
-		pieces = append(pieces, piece)
-		start.Byte, start.Line = start.Byte+len(text), start.Line+bytes.Count(text, []byte("\n"))
 	}
 	if parsers.Wait() != nil {
 		return nil
