@@ -43,6 +43,9 @@ type Record struct {
 	// Tree is the state in which an execution left the repository's files.
 	Tree json.RawMessage `json:"tree,omitempty"`
 	Talk *Talk           `json:"talk,omitempty"`
+
+	// plain says that it was read from a batch without markers, which spares copying it.
+	plain bool
 }
 
 // When returns the record's time.

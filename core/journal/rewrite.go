@@ -21,7 +21,12 @@ func masked(record Record, vault *secret.Vault) Record {
 }
 
 // shown returns a masked record as a person should see it.
-func shown(record Record) Record { return rewriter{secret.Show, secret.ShowJSON}.record(record) }
+func shown(record Record) Record {
+	if record.plain {
+		return record
+	}
+	return rewriter{secret.Show, secret.ShowJSON}.record(record)
+}
 
 // Unmask puts the secrets back into records, or fails if one is no longer set.
 func Unmask(records []Record, vault *secret.Vault) ([]Record, error) {
@@ -38,9 +43,11 @@ func Unmask(records []Record, vault *secret.Vault) ([]Record, error) {
 			return data
 		},
 	}
-	plain := make([]Record, len(records))
+	plain := slices.Clone(records)
 	for i, record := range records {
-		plain[i] = unmask.record(record)
+		if !record.plain {
+			plain[i] = unmask.record(record)
+		}
 	}
 	return plain, first
 }

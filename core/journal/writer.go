@@ -77,6 +77,11 @@ func (s *Stored) Append(batch []byte) error {
 	if err := fastjson.Unmarshal(batch, &records); err != nil {
 		return err
 	}
+	if !secret.HasMarker(batch) {
+		for i := range records {
+			records[i].plain = true
+		}
+	}
 	s.Records = append(s.Records, records...)
 	s.batches, s.view = s.batches+1, nil
 	return nil

@@ -171,3 +171,6 @@ func stringAt(data []byte, start int) (text string, end int) {
 	_ = json.Unmarshal(data[start:end+1], &text) // it is valid
 	return text, end + 1
 }
+
+// HasMarker reports whether masked JSON may differ from what it stands for, or from how it is shown.
+func HasMarker(data []byte) bool { return bytes.Contains(data, []byte(opener)) }
