@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/maestro-workflows/maestro/cmd/internal/wiring"
 	"github.com/maestro-workflows/maestro/core/workflow"
 	"github.com/maestro-workflows/maestro/internal/render"
 	"github.com/maestro-workflows/maestro/sdk"
@@ -142,7 +143,9 @@ func pipelineFiles(o *offers) { offerFiles(o, isPipeline) }
 
 func isHCL(name string) bool { return filepath.Ext(name) == ".hcl" }
 
-func isPipeline(name string) bool { return translators()[strings.ToLower(filepath.Ext(name))] != nil }
+func isPipeline(name string) bool {
+	return wiring.Translators()[strings.ToLower(filepath.Ext(name))] != nil
+}
 
 func offerFiles(o *offers, fits func(name string) bool) {
 	dir, begun := filepath.Split(o.typed)

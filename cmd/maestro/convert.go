@@ -5,15 +5,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-
-	"github.com/maestro-workflows/maestro/cmd/internal/importer/pipeline"
-	"github.com/maestro-workflows/maestro/core/workflow"
 )
-
-// translators read the workflows that are not HCL.
-func translators() map[string]workflow.Translator {
-	return map[string]workflow.Translator{".yml": pipeline.Translate, ".yaml": pipeline.Translate}
-}
 
 func (a *app) convertCommand() *cobra.Command {
 	return &cobra.Command{

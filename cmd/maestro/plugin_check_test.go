@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/maestro-workflows/maestro/cmd/internal/wiring"
 	"github.com/maestro-workflows/maestro/internal/standin"
 	"github.com/maestro-workflows/maestro/internal/standin/botapi"
 	"github.com/maestro-workflows/maestro/sdk"
@@ -62,32 +63,32 @@ func TestBuiltinsConform(t *testing.T) {
 			t.Errorf("the checks ended with %+v", last)
 		}
 	}
-	for _, builtin := range builtins {
-		t.Run(builtin.name, func(t *testing.T) {
+	for _, builtin := range wiring.Builtins {
+		t.Run(builtin.Name, func(t *testing.T) {
 			t.Parallel()
-			for _, channel := range builtin.plugin().Manifest().Channels {
-				if !slices.ContainsFunc(examples[builtin.name], func(e conform.Example) bool { return e.Channel == channel.Name }) {
+			for _, channel := range builtin.Plugin().Manifest().Channels {
+				if !slices.ContainsFunc(examples[builtin.Name], func(e conform.Example) bool { return e.Channel == channel.Name }) {
 					t.Errorf("the channel %s has no example, so its checks would be skipped", channel.Name)
 				}
 			}
 			runners := append(slices.Clone(agentRunners), acpRunner)
-			i := slices.IndexFunc(runners, func(runner agentRunner) bool { return runner.name == builtin.name })
+			i := slices.IndexFunc(runners, func(runner agentRunner) bool { return runner.name == builtin.Name })
 			if i < 0 {
-				conforms(t, newProject(t, nil), builtin.name, examples[builtin.name]...)
+				conforms(t, newProject(t, nil), builtin.Name, examples[builtin.Name]...)
 				return
 			}
 			p := agentProject(t, runners[i], "")
 			p.serveModel(func(standin.Request) standin.Reply { return standin.Reply{Text: "hi"} })
-			task := conform.Example{Runner: builtin.name, Prompt: "Say hi.", Output: json.RawMessage(`"hi"`), Secrets: map[string]string{}}
+			task := conform.Example{Runner: builtin.Name, Prompt: "Say hi.", Output: json.RawMessage(`"hi"`), Secrets: map[string]string{}}
 			if runners[i] == acpRunner {
 				task.Settings = json.RawMessage(`{"command":["copilot","--acp"]}`)
 			}
 			for _, entry := range p.env {
-				if name, value, _ := strings.Cut(entry, "="); slices.Contains(builtin.plugin().Runners[0].Spec().Secrets, name) {
+				if name, value, _ := strings.Cut(entry, "="); slices.Contains(builtin.Plugin().Runners[0].Spec().Secrets, name) {
 					task.Secrets[name] = value
 				}
 			}
-			conforms(t, p, builtin.name, task)
+			conforms(t, p, builtin.Name, task)
 		})
 	}
 }

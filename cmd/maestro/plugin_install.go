@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maestro-workflows/maestro/cmd/internal/install"
+	"github.com/maestro-workflows/maestro/cmd/internal/wiring"
 	"github.com/maestro-workflows/maestro/internal/render"
 	"github.com/maestro-workflows/maestro/sdk"
 )
@@ -30,7 +31,7 @@ func (a *app) installing(command *cobra.Command, asks bool, work func(context.Co
 			installer.Confirm = func(context.Context) error { return nil }
 		}
 		if file != "" {
-			if installer.File, err = realPath(file); err != nil {
+			if installer.File, err = wiring.RealPath(file); err != nil {
 				return usageError(fmt.Sprintf("--file must be a workflow that exists: %v", err))
 			}
 		}

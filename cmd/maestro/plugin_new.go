@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maestro-workflows/maestro/cmd/internal/scaffold"
+	"github.com/maestro-workflows/maestro/cmd/internal/wiring"
 )
 
 func pluginNewCommand() *cobra.Command {
@@ -35,8 +36,8 @@ func newPlugin(name, kind, lang string) error {
 	if err != nil {
 		return usageError(err.Error())
 	}
-	for _, builtin := range builtins {
-		if builtin.name == name {
+	for _, builtin := range wiring.Builtins {
+		if builtin.Name == name {
 			return usageError(name + " is a built-in plugin: choose another name")
 		}
 	}

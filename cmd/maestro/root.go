@@ -6,24 +6,19 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/maestro-workflows/maestro/cmd/internal/importer/agentfile"
-	"github.com/maestro-workflows/maestro/cmd/internal/importer/agentmaestro"
 	"github.com/maestro-workflows/maestro/cmd/internal/telemetry"
+	"github.com/maestro-workflows/maestro/cmd/internal/wiring"
 	"github.com/maestro-workflows/maestro/core/service"
 	"github.com/maestro-workflows/maestro/core/workflow"
 	"github.com/maestro-workflows/maestro/internal/render"
-	"github.com/maestro-workflows/maestro/plugins/channels/cli"
-	"github.com/maestro-workflows/maestro/plugins/channels/cron"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/proc"
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
-	"github.com/maestro-workflows/maestro/workflows"
 )
 
 // The exit codes.
@@ -145,45 +140,13 @@ func (a *app) jsonFlag(command *cobra.Command) *cobra.Command {
 }
 
 func (a *app) open() error {
-	self, err := os.Executable()
+	config, err := wiring.Config(a.projectRoot)
 	if err != nil {
 		return err
 	}
-	// Real paths, so that a project has one name however it was reached.
-	dir, err := realPath(".")
-	if err != nil {
-		return fmt.Errorf("the working directory: %w", err)
-	}
-	config := service.Config{Dir: dir, Root: service.FindRoot(dir), Programs: programs(self), StoreCommand: []string{self, storeRole}}
-	config.Translators, config.Import = translators(), agentmaestro.Import()
-	config.CheckSchedule, config.TerminalChat = cron.Check, cli.ChatName
-	if a.projectRoot != "" {
-		if config.Root, err = realPath(a.projectRoot); err != nil {
-			return fmt.Errorf("--project-root must be a folder that exists: %w", err)
-		}
-		if info, err := os.Stat(config.Root); err == nil && !info.IsDir() {
-			return fmt.Errorf("--project-root must be a folder, and %s is a file", a.projectRoot)
-		}
-	}
-	if cache, err := os.UserCacheDir(); err == nil {
-		config.CacheDir = filepath.Join(cache, "maestro", "wasm")
-	}
-	if own, err := os.UserConfigDir(); err == nil && filepath.IsAbs(own) {
-		config.PluginDir = filepath.Join(own, "maestro", "plugins")
-	}
-	library := agentfile.Open(config.Root, workflows.Agents())
-	config.Library, config.ChatLibrary, config.Workflows = library, library.ForChat(workflows.ChatAgents()), workflows.Workflows()
 	a.telemetry = telemetry.New(&config, version)
 	a.service = service.New(config)
 	return nil
-}
-
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
 }
 
 func version() string {

@@ -12,8 +12,11 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/maestro-workflows/maestro/cmd/internal/wiring"
 	"github.com/maestro-workflows/maestro/internal/standin"
 )
+
+const storeRole, pluginRole = wiring.StoreRole, wiring.PluginRole
 
 // TestMain puts this test binary on PATH as maestro, so that the race detector
 // also watches the store process and the plugins.

@@ -1,4 +1,4 @@
-package main
+package wiring
 
 import (
 	"slices"
@@ -29,10 +29,10 @@ import (
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
-// builtins has the runners in the order in which one is picked by default.
-var builtins = []struct {
-	name   string
-	plugin func() sdk.Plugin
+// Builtins has the runners in the order in which one is picked by default.
+var Builtins = []struct {
+	Name   string
+	Plugin func() sdk.Plugin
 }{
 	{"anthropic", anthropic.Plugin},
 	{"claude-code", claudecode.Plugin},
@@ -61,12 +61,15 @@ var builtins = []struct {
 // childless are the built-in plugins that start no process, so that a server needs only one of each.
 var childless = []string{"anthropic", "openai", "files", "calculator", "datetime", "fail", "agents", "memory", "workflows"}
 
+// Stateful are the built-in plugins whose tools work on the project's own store.
+var Stateful = []string{"agents", "memory", "clones", "workflows"}
+
 // programs describes the built-in plugins, each served by the binary at self.
 func programs(self string) []plughost.Program {
-	list := make([]plughost.Program, len(builtins))
-	for i, builtin := range builtins {
-		list[i] = plughost.Program{Manifest: builtin.plugin().Manifest(), Command: []string{self, pluginRole, builtin.name}}
-		list[i].Childless = slices.Contains(childless, builtin.name)
+	list := make([]plughost.Program, len(Builtins))
+	for i, builtin := range Builtins {
+		list[i] = plughost.Program{Manifest: builtin.Plugin().Manifest(), Command: []string{self, PluginRole, builtin.Name}}
+		list[i].Childless = slices.Contains(childless, builtin.Name)
 	}
 	return list
 }
