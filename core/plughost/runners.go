@@ -20,15 +20,26 @@ func (h *Host) Runners() []sdk.RunnerSpec {
 
 // Probe asks a runner whether it can work here.
 func (h *Host) Probe(ctx context.Context, setup sdk.Setup) (string, error) {
-	client, err := h.runner(setup.Runner)
-	if err != nil {
-		return "", err
-	}
-	probe := func() (string, error) { return client.Probe(ctx, setup) }
-	if p := h.runnerOwner(setup.Runner).process; p.outlastsRun {
-		return p.probed.Get(keyOf(setup, ""), probe)
+	probe := askRunner(h, setup.Runner, func(client *wire.Client) (string, error) { return client.Probe(ctx, setup) })
+	if p := h.runnerOwner(setup.Runner); p != nil && p.process.outlastsRun {
+		return p.process.probed.Get(keyOf(setup, ""), probe)
 	}
 	return probe()
+}
+
+// askRunner returns a question that outlasts the death of the runner's plugin,
+// which would otherwise refuse a run or give it another default runner.
+func askRunner[Answer any](h *Host, name string, ask func(*wire.Client) (Answer, error)) func() (Answer, error) {
+	return func() (answer Answer, err error) {
+		err = Persist(func(error) error {
+			client, err := h.runner(name)
+			if err == nil {
+				answer, err = ask(client)
+			}
+			return err
+		})
+		return answer, err
+	}
 }
 
 func keyOf(setup sdk.Setup, model string) string {
@@ -37,13 +48,11 @@ func keyOf(setup sdk.Setup, model string) string {
 
 // Quote asks a runner about the price of a model, which is empty for its default.
 func (h *Host) Quote(ctx context.Context, setup sdk.Setup, model string) (sdk.Quote, error) {
-	client, err := h.runner(setup.Runner)
-	if err != nil {
-		return sdk.Quote{}, err
-	}
-	quote := func() (sdk.Quote, error) { return client.Quote(ctx, sdk.Task{Setup: setup, Model: model}) }
-	if p := h.runnerOwner(setup.Runner).process; p.outlastsRun {
-		return p.quoted.Get(keyOf(setup, model), quote)
+	quote := askRunner(h, setup.Runner, func(client *wire.Client) (sdk.Quote, error) {
+		return client.Quote(ctx, sdk.Task{Setup: setup, Model: model})
+	})
+	if p := h.runnerOwner(setup.Runner); p != nil && p.process.outlastsRun {
+		return p.process.quoted.Get(keyOf(setup, model), quote)
 	}
 	return quote()
 }

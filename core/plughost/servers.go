@@ -156,7 +156,11 @@ func (h *Host) Discover(ctx context.Context, patterns ...string) (found bool, fa
 }
 
 func (h *Host) list(ctx context.Context, s *Server) error {
-	result, err := h.askClient(ctx, s, "list", map[string]any{}, sdk.EmitterFunc(func(sdk.Event) {}))
+	var result sdk.ToolResult
+	err := Persist(func(error) (err error) {
+		result, err = h.askClient(ctx, s, "list", map[string]any{}, sdk.EmitterFunc(func(sdk.Event) {}))
+		return err
+	})
 	var tools []sdk.ToolSpec
 	if err := cmp.Or(err, json.Unmarshal(result.Output, &tools)); err != nil {
 		return err

@@ -7,6 +7,9 @@ import (
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
+// killedCode is the exit code of SIGKILL, which says nothing about the program itself.
+const killedCode = 137
+
 // explain replaces go-plugin's account of a failed start, which neither shows
 // what was printed nor says what to do. The child has ended.
 func (c *child) explain(cause error, timedOut bool) error {
@@ -22,6 +25,8 @@ func (c *child) explain(cause error, timedOut bool) error {
 		return sdk.CheckProtocol(version)
 	case timedOut:
 		return fmt.Errorf("it gave no handshake within %v, so it hangs or is no Maestro plugin%s", startTimeout, printed)
+	case (notHandshake == nil || stdout == "") && c.process.Wait().Code == killedCode:
+		return &CrashError{fmt.Sprintf("it was killed (%s)%s", c.process.Wait(), printed)}
 	case notHandshake == nil:
 		return fmt.Errorf("after its handshake: %w%s", cause, printed)
 	case stdout != "":
