@@ -26,7 +26,7 @@ func (f *folder) edit(args editArguments) (edited, error) {
 		return edited{}, err
 	}
 	result := edited{Path: args.Path}
-	err = f.locked(rel, func() error {
+	err = f.locked(rel, func(temp string) error {
 		text, err := f.lines(rel, 1, 0)
 		if err != nil {
 			return err
@@ -34,7 +34,7 @@ func (f *folder) edit(args editArguments) (edited, error) {
 		if text, result.Replacements, err = substitute(text, rawtext.Decode(args.Old), rawtext.Decode(args.New), args.ReplaceAll); err != nil {
 			return err
 		}
-		return f.replace(rel, text)
+		return f.replace(rel, temp, text)
 	})
 	if errors.Is(err, errTooLarge) {
 		err = sdk.Permanentf("it is or would be larger than %d MiB: change it with a command", limitMiB)

@@ -219,3 +219,11 @@ func TestEditsFromTwoRunsLoseNothing(t *testing.T) {
 		t.Errorf("files were left behind: %v", entries)
 	}
 }
+
+func TestWriteRemovesWhatAKilledOneLeft(t *testing.T) {
+	p := newProject(t, map[string]string{".maestro-write-locked": "half"})
+	p.gives("write_file", args{"path": "whole", "content": "all"}, `{"path":"whole","bytes":3}`)
+	if entries, _ := os.ReadDir(p.dir); len(entries) != 1 {
+		t.Errorf("the folder holds %v", entries)
+	}
+}

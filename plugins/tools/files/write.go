@@ -38,7 +38,7 @@ func (f *folder) write(args writeArguments) (written, error) {
 	}
 	content := rawtext.Decode(args.Content)
 	if err = f.root.MkdirAll(filepath.Dir(rel), 0o777); err == nil {
-		err = f.locked(rel, func() error { return f.replace(rel, content) })
+		err = f.locked(rel, func(temp string) error { return f.replace(rel, temp, content) })
 	}
 	if err != nil {
 		return written{}, cannot("write", args.Path, err)
@@ -51,22 +51,26 @@ var unlockable sync.Mutex
 
 // locked runs change while no other step or run changes rel. It locks the
 // folder, since the file is about to be replaced and a lock file would litter.
-func (f *folder) locked(rel string, change func() error) error {
+// temp is free for change to use. Under the lock it is always the same, so what a kill leaves goes with the next change.
+func (f *folder) locked(rel string, change func(temp string) error) error {
+	temp := filepath.Join(filepath.Dir(rel), tempPrefix+"locked")
 	// The final slash keeps a pipe from being opened in the folder's place.
 	lock := flock.New(filepath.Join(f.fence.Dir, filepath.Dir(rel))+"/", flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	if held, _ := lock.TryLockContext(f.ctx, 2*time.Millisecond); !held {
 		unlockable.Lock()
 		defer unlockable.Unlock()
+		temp = filepath.Join(filepath.Dir(rel), tempPrefix+rand.Text())
 	}
 	if err := f.ctx.Err(); err != nil {
 		return err
 	}
-	return change()
+	_ = f.root.Remove(temp) // it is seldom there
+	return change(temp)
 }
 
 // replace puts content at rel in one step, and on disk before the journal says so.
-func (f *folder) replace(rel, content string) error {
+func (f *folder) replace(rel, temp, content string) error {
 	perm := fs.FileMode(0o666)
 	old, err := f.root.Stat(rel)
 	if err == nil {
@@ -78,7 +82,6 @@ func (f *folder) replace(rel, content string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	temp := filepath.Join(filepath.Dir(rel), tempPrefix+rand.Text())
 	file, err := f.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err

@@ -140,3 +140,15 @@ func TestAHalfMadeWorktreeIsMadeAgain(t *testing.T) {
 	}
 	p.expectContents(p.work("r-1", ""), p.contents(p.dir))
 }
+
+func TestWhatAKillLeavesHindersNoOtherWorktree(t *testing.T) {
+	p := newProject(t, "echo a >a; commit")
+	p.work("r-1", "")
+	// With that lock taken, a git that needed it would fail.
+	p.sh(p.dir, ": >.git/worktrees/r-1/commondir; touch .git/packed-refs.lock")
+	p.work("r-2", "echo b >b; echo half >.maestro-write-locked")
+	p.finish("r-2", true)
+	p.sh(p.dir, "rm .git/packed-refs.lock; git pack-refs --all")
+	p.finish("r-1", true)
+	p.expect(p.dir, "echo $(ls -A) $(git worktree list | wc -l) $(git for-each-ref | wc -l)", ".git a b 1 1\n")
+}

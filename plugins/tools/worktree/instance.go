@@ -192,8 +192,18 @@ func (in *instance) unregister(ctx context.Context) error {
 	if !exists(in.Common) {
 		return nil
 	}
-	// A git that was killed leaves its lock.
-	_ = os.Remove(filepath.Join(in.Common, in.ref()+".lock"))
-	return errors.Join(os.RemoveAll(in.GitDir),
-		in.git.in(in.Common).with("GIT_DIR="+in.Common).run(ctx, "update-ref", "-d", in.ref()))
+	return errors.Join(os.RemoveAll(in.GitDir), in.deleteRef(ctx))
+}
+
+// deleteRef asks git only for a ref that is no file of its own. Git locks all packed
+// refs to delete any, and if it is killed then, the user can delete no branch.
+func (in *instance) deleteRef(ctx context.Context) error {
+	for _, name := range []string{in.ref() + ".lock", in.ref(), "logs/" + in.ref()} {
+		_ = os.Remove(filepath.Join(in.Common, name)) // git deals with what stays
+	}
+	g := in.git.in(in.Common).with("GIT_DIR=" + in.Common)
+	if answeredNo(g.run(ctx, "show-ref", "--quiet", "--verify", in.ref())) {
+		return nil
+	}
+	return g.run(ctx, "update-ref", "-d", in.ref())
 }

@@ -135,10 +135,22 @@ func (in *instance) register(ctx context.Context, name string, from origin) erro
 	if err := g.run(ctx, "update-ref", in.ref(), in.Base); err != nil {
 		return err
 	}
+	mendWorktrees(from.common)
 	if err := g.run(ctx, "worktree", "add", "--detach", "--no-checkout", in.path, in.Base); err != nil {
 		return err
 	}
 	return in.save()
+}
+
+// mendWorktrees fills in a file that a killed git has left empty, since no worktree can be added until then.
+func mendWorktrees(common string) {
+	entries, _ := os.ReadDir(filepath.Join(common, "worktrees"))
+	for _, entry := range entries {
+		path := filepath.Join(common, "worktrees", entry.Name(), "commondir")
+		if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+			_ = os.WriteFile(path, []byte("../..\n"), 0o666) // git names the file if it stays empty
+		}
+	}
 }
 
 // baseCommit returns HEAD if it holds tree, or else a child of it that does.
