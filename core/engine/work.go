@@ -22,7 +22,7 @@ import (
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
 
-// signalGrace is how long a step that died of SIGINT or SIGTERM waits for
+// signalGrace is how long a step that died of SIGINT, SIGKILL or SIGTERM waits for
 // Maestro's own copy of the signal, which a shutdown sends to all at once.
 const signalGrace = 200 * time.Millisecond
 
@@ -61,7 +61,7 @@ func (r *Run) start(j *job) {
 		}
 		outcome.fingerprint = fingerprint
 		progress.flush()
-		if outcome.CutOff || slices.Contains([]string{"130", "143"}, string(outcome.Details["exit_code"])) {
+		if outcome.CutOff || slices.Contains([]string{"130", "137", "143"}, string(outcome.Details["exit_code"])) {
 			select {
 			case <-ctx.Done():
 			case <-r.Stopping:

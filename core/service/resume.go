@@ -65,6 +65,7 @@ func (s *Service) takeOver(ctx context.Context, id string, why intent, events sd
 	before, begun := view.Run(false), slices.ContainsFunc(stored.Records, func(r journal.Record) bool { return r.Event != nil })
 	switch {
 	case before.Status == sdk.StatusCompleted || before.Status.Ended() && !why.reopen:
+		proc.EndSteps(id + "/") // a kill may have come between its end and its clean-up
 		return before, nil
 	case why.requeue:
 		return s.requeue(stored, before, why.changes)
