@@ -54,6 +54,9 @@ type Quote struct {
 	// spelling, such as "sonnet" or "Claude Sonnet 4.5 (copilot)". It is empty
 	// if the runner does not have that model.
 	Match string `json:"match,omitempty"`
+	// Unconfined is set by a runner with OwnTools that refuses every task below
+	// [AccessFull]. It says why and what to do, so that the host can refuse the run.
+	Unconfined string `json:"unconfined,omitempty"`
 }
 
 // Allowance is what is left of a step's budgets.

@@ -35,14 +35,14 @@ func (a *app) toolListCommand() *cobra.Command {
 		Args:  exactly(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			tools, err := a.service.Tools(command.Context())
-			if err != nil {
+			if tools == nil {
 				return err
 			}
 			if a.json {
-				return printJSON(tools)
+				return cmp.Or(printJSON(tools), err)
 			}
 			render.Tools(os.Stdout, tools, os.Getenv)
-			return nil
+			return err
 		},
 	})
 }

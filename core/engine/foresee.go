@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/maestro-workflows/maestro/core/addr"
 	"github.com/maestro-workflows/maestro/core/eval"
@@ -29,6 +30,8 @@ type Forecast struct {
 	Runner string
 	Unsure bool
 	Tools  []string
+	// Confined says that the agent is sure to have less than full access.
+	Confined bool
 	// Model is nil unless it is known, and a budget will count the step's dollars.
 	Model *string
 	// Wishes are the models that win over Model, if the runner has one.
@@ -53,7 +56,9 @@ func (r *Run) Foresee(step *workflow.Step) Forecast {
 	agent, attr := e.agentAttrs()
 	forecast := Forecast{Runner: eval.Text(attr("runner"))}
 	if forecast.Unsure = errors.Is(e.err, ErrNotYet); !forecast.Unsure {
-		attr("access")
+		if access := e.access(agent, attr); e.err == nil {
+			forecast.Confined = access != sdk.AccessFull
+		}
 		if forecast.Tools = workflow.Texts(attr("tools")); !errors.Is(e.err, ErrNotYet) {
 			forecast.Err = e.err
 		}
@@ -93,4 +98,14 @@ func (r *Run) early(step *workflow.Step) *evaluator {
 	e := r.evaluator(&frame{step: step, parent: r.root})
 	e.early = true
 	return e
+}
+
+// access takes what [evaluator.agentAttrs] gives.
+func (e *evaluator) access(named *workflow.Agent, attr func(string) cty.Value) sdk.Access {
+	flag := e.run.Options.Access
+	if named.Imported != nil && e.attr("access").IsNull() {
+		return importedAccess(named.Imported, flag)
+	}
+	access, _ := workflow.ParseAccess(cmp.Or(eval.Text(attr("access")), string(flag), string(sdk.AccessRead)))
+	return access
 }

@@ -67,6 +67,9 @@ func (x *execution) checkRunners(ctx context.Context) {
 				if err == nil && forecast.Model != nil {
 					report(step, "Model has no price", x.checkPrice(ctx, runnerIn{step.File, runner}, forecast))
 				}
+				if err == nil && forecast.Confined && spec.OwnTools != nil {
+					report(step, "Runner needs full access", x.checkConfinement(ctx, runnerIn{step.File, runner}))
+				}
 				report(step, "Tool is not available", agentstep.CheckTools(x.plugins, spec, forecast.Tools))
 			}
 		}
@@ -129,6 +132,16 @@ func (x *execution) checkPrice(ctx context.Context, runner runnerIn, forecast en
 	}
 	wished, matchErr := x.agents.Match(ctx, setup, forecast.Wishes)
 	return cmp.Or(err, matchErr, x.agents.CheckPrice(ctx, setup, cmp.Or(wished, *forecast.Model)))
+}
+
+// checkConfinement leaves any trouble with the runner itself to the step.
+func (x *execution) checkConfinement(ctx context.Context, runner runnerIn) error {
+	if setup, err := x.run.Setup(runner.file, runner.name); err == nil {
+		if quote, _ := x.plugins.Quote(ctx, setup, ""); quote.Unconfined != "" {
+			return errors.New(quote.Unconfined)
+		}
+	}
+	return nil
 }
 
 type probed struct {

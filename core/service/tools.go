@@ -27,9 +27,13 @@ func (s *Service) projectTools(ctx context.Context) *program {
 }
 
 // Tools lists the built-in tools and those of the plugins and MCP servers in maestro.hcl, by full name.
+// If a server fails, it returns all the others' tools with the error.
 func (s *Service) Tools(ctx context.Context) ([]sdk.ToolSpec, error) {
 	p := s.projectTools(ctx)
 	defer p.plugins.Close()
+	if err := p.Err(); err != nil {
+		return nil, err
+	}
 	var all []string
 	for name := range p.servers {
 		all = append(all, name+".*")

@@ -51,6 +51,7 @@ type chatTool struct {
 const (
 	maxChatCallID   = 40
 	maxChatToolName = 64
+	maxChatTools    = 128
 )
 
 var (
@@ -68,6 +69,8 @@ func (c chatRequest) check() error {
 		return invalid("Invalid 'messages': empty array.")
 	case c.Tools != nil && len(c.Tools) == 0:
 		return invalid("Invalid 'tools': empty array.")
+	case len(c.Tools) > maxChatTools:
+		return invalid("Invalid 'tools': array too long. Expected an array with maximum length %d.", maxChatTools)
 	case c.StreamOptions != nil && !c.Stream:
 		return invalid("The 'stream_options' parameter is only allowed when 'stream' is enabled.")
 	case c.MaxTokens != nil && reasoningModel().MatchString(c.Model):
@@ -97,9 +100,17 @@ func checkChatTools(tools []chatTool) error {
 			return invalid("Invalid schema for function '%s': schema must have type 'object' and not have 'oneOf'/'anyOf'/'allOf'/'enum'/'not' at the top level.", name)
 		case !has("properties"):
 			return invalid("Invalid schema for function '%s': In context=(), object schema missing properties.", name)
+		case hasPart(schema, lacksItems):
+			return invalid("Invalid schema for function '%s': array schema missing items, or items is not an object.", name)
 		}
 	}
 	return nil
+}
+
+func lacksItems(schema object) bool {
+	types, _ := schema["type"].([]any)
+	_, described := schema["items"].(object)
+	return !described && (schema["type"] == "array" || slices.Contains(types, "array"))
 }
 
 func checkChatMessages(messages []chatMessage) error {

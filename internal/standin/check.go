@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,14 +19,18 @@ type Refusal struct {
 	Message string
 }
 
-const maxCacheMarks = 4
+const (
+	maxCacheMarks = 4
+	maxCalledName = 200
+)
 
 var (
 	// newerModel matches the models that take no temperature, and that bind
 	// thinking to what came before it.
-	newerModel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^claude-[a-z]+-[5-9]`) })
-	toolName   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9_-]{1,128}$`) })
-	toolUseID  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9_-]+$`) })
+	newerModel  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^claude-[a-z]+-[5-9]`) })
+	toolName    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9_-]{1,128}$`) })
+	propertyKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`) })
+	toolUseID   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9_-]+$`) })
 )
 
 // invalid makes an error in the service's words, which are whole sentences.
@@ -81,9 +86,29 @@ func checkTools(tools []Tool) error {
 			return invalid("tools.%d.custom.input_schema.type: Input should be 'object'", i)
 		case schema["oneOf"] != nil || schema["allOf"] != nil || schema["anyOf"] != nil:
 			return invalid("tools.%d.custom.input_schema: input_schema does not support oneOf, allOf, or anyOf at the top level", i)
+		case hasPart(schema, func(part object) bool { _, tuple := part["items"].([]any); return tuple }):
+			return invalid("tools.%d.custom.input_schema: JSON schema is invalid. It must match JSON Schema draft 2020-12.", i)
+		}
+		properties, _ := tool.InputSchema["properties"].(object)
+		for key := range properties {
+			if !propertyKey().MatchString(key) {
+				return invalid("tools.%d.custom.input_schema.properties: Property keys should match pattern '%s'", i, propertyKey())
+			}
 		}
 	}
 	return nil
+}
+
+// hasPart reports whether any object within a schema is wrong.
+func hasPart(value any, wrong func(object) bool) bool {
+	parts, _ := value.([]any)
+	if schema, ok := value.(object); ok {
+		if wrong(schema) {
+			return true
+		}
+		parts = slices.Collect(maps.Values(schema))
+	}
+	return slices.ContainsFunc(parts, func(part any) bool { return hasPart(part, wrong) })
 }
 
 func checkMessages(messages []Message) error {
@@ -151,6 +176,9 @@ func checkBlocks(path string, content Content) error {
 		case "tool_use":
 			if !toolUseID().MatchString(block.ID) {
 				return invalid("%s.%d.tool_use.id: String should match pattern '%s'", path, i, toolUseID())
+			}
+			if len(block.Name) > maxCalledName {
+				return invalid("%s.%d.tool_use.name: String should have at most %d characters", path, i, maxCalledName)
 			}
 			if !bytes.HasPrefix(block.Input, []byte("{")) {
 				return invalid("%s.%d.tool_use.input: Input should be a valid dictionary", path, i)

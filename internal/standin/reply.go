@@ -24,6 +24,9 @@ type Reply struct {
 	Error      string `json:"error,omitempty"`
 	RetryAfter string `json:"retry_after,omitempty"`
 
+	// Raw, if set, is sent in place of all else, with Status.
+	Raw *Raw `json:"raw,omitempty"`
+
 	Fault Fault `json:"fault,omitempty"`
 	// DelayMS is the wait before the first byte.
 	DelayMS int `json:"delay_ms,omitempty"`
@@ -37,6 +40,8 @@ const (
 	Overloaded   Fault = "overloaded"     // an overloaded_error event ends the stream
 	Close        Fault = "close"          // the response ends in good order, but before the message does
 	Drop         Fault = "drop"           // the connection breaks
+	Reset        Fault = "reset"          // the connection is reset
+	Pings        Fault = "pings"          // only keep-alives come until the client leaves
 	Hang         Fault = "hang"           // nothing more comes until the client leaves
 	CutToolInput Fault = "cut_tool_input" // only half of the last call's input comes
 )

@@ -33,7 +33,7 @@ func ParseScript(data []byte) (Script, error) {
 		}
 		for _, reply := range rule.Replies {
 			switch reply.Fault {
-			case "", Overloaded, Close, Drop, Hang, CutToolInput:
+			case "", Overloaded, Close, Drop, Reset, Pings, Hang, CutToolInput:
 			default:
 				return nil, fmt.Errorf("the rule for %q has the unknown fault %q", rule.Match, reply.Fault)
 			}

@@ -131,6 +131,8 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, request Request,
 		return
 	}
 	switch {
+	case reply.Raw != nil:
+		s.writeRaw(w, r, reply.Status, *reply.Raw)
 	case reply.Status != 0:
 		if reply.RetryAfter != "" {
 			w.Header().Set("Retry-After", reply.RetryAfter)
@@ -144,6 +146,10 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, request Request,
 	switch reply.Fault {
 	case Hang:
 		s.pause(r, nil)
+	case Pings:
+		s.ping(w, r)
+	case Reset:
+		reset(w)
 	case Drop:
 		panic(http.ErrAbortHandler)
 	}

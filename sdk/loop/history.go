@@ -37,7 +37,7 @@ func mend(messages []sdk.Message) []sdk.Message {
 			for j, call := range message.ToolCalls {
 				outcome := takeOutcome(&outcomes, call.ID)
 				outcome.CallID = ids.claim(call.ID)
-				message.ToolCalls[j] = sdk.ToolCall{ID: outcome.CallID, Name: plain(cmp.Or(call.Name, "unnamed")), Args: objectOrEmpty(call.Args)}
+				message.ToolCalls[j] = sdk.ToolCall{ID: outcome.CallID, Name: plainName(call.Name), Args: objectOrEmpty(call.Args)}
 				answers.Outcomes = append(answers.Outcomes, outcome)
 			}
 			mended = append(mended, message, answers)
@@ -79,6 +79,13 @@ func (used callIDs) claim(id string) string {
 	}
 	used[id] = true
 	return id
+}
+
+// plainName mends a name that a model has made up, which would have every later request refused.
+func plainName(name string) string {
+	const longest = 64
+	name = plain(cmp.Or(name, "unnamed"))
+	return name[:min(len(name), longest)]
 }
 
 // plain replaces the characters that an API refuses in an id or a tool's name.

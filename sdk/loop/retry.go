@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,16 @@ type Retry struct {
 // DefaultRetry returns the limits that the built-in runners use.
 func DefaultRetry() Retry {
 	return Retry{Requests: 5, Backoff: time.Second, MaxWait: 10 * time.Minute, Silence: 5 * time.Minute}
+}
+
+// WithIdleTimeout returns r with the Silence that a runner's idle_timeout gives, if that is set.
+func (r Retry) WithIdleTimeout(setting string) (_ Retry, err error) {
+	const longest = 1000 * time.Hour // its multiple must not overflow
+	if r.Silence, err = time.ParseDuration(cmp.Or(setting, r.Silence.String())); err != nil || r.Silence <= 0 {
+		return r, sdk.Permanentf(`the runner's idle_timeout is %q: give a time such as "10m"`, setting)
+	}
+	r.Silence = min(r.Silence, longest)
+	return r, nil
 }
 
 // Transient is a failure that the same request may not meet again.

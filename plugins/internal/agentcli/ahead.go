@@ -45,11 +45,15 @@ func (c CLI) Expect(ctx context.Context, forecast sdk.Forecast) {
 		return
 	}
 	task.Model = cmp.Or(task.Model, settings.Model)
-	l, err := c.newLaunch(context.WithoutCancel(ctx), order{task: task, settings: settings, session: c.newSession()}, true)
+	// A launch that a task has taken outlasts ctx. One that is being prepared does not.
+	lasting, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	prepared := context.AfterFunc(ctx, abandon)
+	l, err := c.newLaunch(lasting, order{task: task, settings: settings, session: c.newSession()}, true)
+	wanted := prepared()
 	if err != nil {
 		return
 	}
-	if l.spawnAhead() {
+	if wanted && l.spawnAhead() {
 		select {
 		case offer <- l:
 			return
@@ -105,7 +109,11 @@ func takeWaiting(ctx context.Context, o order) *launch {
 	if !expected {
 		return nil
 	}
-	l := <-offer.(chan *launch)
+	var l *launch
+	select {
+	case l = <-offer.(chan *launch):
+	case <-ctx.Done():
+	}
 	if l == nil {
 		return nil
 	}
@@ -123,8 +131,13 @@ func takeWaiting(ctx context.Context, o order) *launch {
 // suits prepares the job again, for the real task, and compares the two.
 func (l *launch) suits(o order) bool {
 	before := l.job.premises
-	if o.resume || l.prepare(o) != nil || !maps.Equal(before, l.job.premises) {
+	if o.resume || l.prepare(o) != nil || l.job.eager || !maps.Equal(before, l.job.premises) {
 		return false
+	}
+	select {
+	case <-l.exited: // while it was looked at
+		return false
+	default:
 	}
 	dir, err := os.Stat(l.job.Dir)
 	// A CLI would take our death for the end of its prompt. A write that never

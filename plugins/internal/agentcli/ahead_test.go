@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/maestro-workflows/maestro/internal/proctest"
 	"github.com/maestro-workflows/maestro/internal/testenv"
@@ -134,4 +135,18 @@ func TestWaitingCLIEnds(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAGitThatHangsHoldsUpNoTask(t *testing.T) {
+	t.Parallel()
+	r := newAheadRig(t, claude)
+	check(t, os.Chmod(r.put("../bin/git", "#!/bin/sh\necho $$ >"+r.base+"/git\nexec sleep 600\n"), 0o700))
+	r.task.Settings = []byte(encode(t, r.settings))
+	plugin := sdktest.Launch(t, append(r.env, "TMPDIR="+r.tmp, "PATH="+r.base+"/bin:/usr/bin:/bin")...)
+	go func() { _ = plugin.Expect(t.Context(), sdk.Forecast{Task: r.task}) }()
+	git := proctest.PID(t, r.base, "git")
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	check(t, plugin.Run(ctx, r.task, &sdktest.Recorder{}))
+	equal(t, "git runs", proctest.Running(git), false)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/confine"
@@ -81,9 +82,15 @@ func (j *Job) CannotWait() { j.eager = true }
 func (j *Job) Unused() bool { return !j.used.Load() }
 
 // Output returns what a program prints in the CLI's directory and environment, even if it fails.
+// One that takes longer than a new start of the CLI would is ended, and no CLI waits.
 func (j *Job) Output(args ...string) string {
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(j.ctx, patience)
+	defer cancel()
 	var output strings.Builder
-	_, _ = proc.Run(j.ctx, proc.Command{Args: args, Dir: j.Dir, Env: j.env, Stdout: &output})
+	if _, _ = proc.Run(ctx, proc.Command{Args: args, Dir: j.Dir, Env: j.env, Stdout: &output}); ctx.Err() != nil {
+		j.CannotWait()
+	}
 	return output.String()
 }
 

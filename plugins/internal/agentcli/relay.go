@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/maestro-workflows/maestro/sdk"
+	"github.com/maestro-workflows/maestro/sdk/loop"
 )
 
 const (
@@ -39,6 +40,8 @@ type relay struct {
 	// calling is held for reading during each call.
 	calling sync.RWMutex
 	failure atomic.Pointer[error]
+	// begun and ended count the calls.
+	begun, ended atomic.Int64
 }
 
 // relayed returns those of a task's tools that the CLI has no equivalent of.
@@ -61,10 +64,10 @@ func (r *relay) handler() http.Handler {
 		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
 	list := &mcp.ListToolsResult{}
 	for _, spec := range r.tools {
-		input := *cmp.Or(spec.Input, &jsonschema.Schema{})
-		input.Type, input.Types = "object", nil
+		spec.Input = loop.PlainKeys(spec.Input) // the CLI passes it on to its model's API
+		input, _ := loop.InputSchema(spec)      // it came as JSON
 		list.Tools = append(list.Tools, &mcp.Tool{
-			Name: spec.Name, Description: spec.Description, InputSchema: &input,
+			Name: spec.Name, Description: spec.Description, InputSchema: input,
 			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: spec.ReadOnly},
 			Meta:        mcp.Meta{"anthropic/maxResultSizeChars": MaxResultBytes},
 		})
@@ -91,6 +94,8 @@ func (r *relay) call(_ context.Context, request *mcp.CallToolRequest) (*mcp.Call
 	if r.step == nil || r.running.Err() != nil {
 		return nil, errors.New("no task is under way")
 	}
+	r.begun.Add(1)
+	defer r.ended.Add(1)
 	args := cmp.Or(string(request.Params.Arguments), "{}")
 	outcome, err := r.step.CallTool(r.task, sdk.ToolCall{ID: uuid.NewString(), Name: request.Params.Name, Args: json.RawMessage(args)})
 	switch {

@@ -32,9 +32,12 @@ type Report struct {
 	stop   context.CancelCauseFunc
 	open   func(session string) error
 	awake  func()
+	meter  *meter
 
-	calls      map[string]call // those still running, by id
-	retryAt    time.Time
+	calls   map[string]call // those still running, by id
+	retryAt time.Time
+	// retried is the notice of the last failed model call, unless the model has answered since.
+	retried    string
 	keyRefused bool
 	lost       bool
 	spoke      bool
@@ -57,6 +60,16 @@ func (r *Report) ModelCall() {
 			`or the CLI is too old. Allow HTTP hooks to %s, update it, or set access = "full"`, r.cli.Title, r.job.Task.Access, loopback))
 	}
 	r.CheckRelay()
+	if err := r.meter.approve(); err != nil {
+		r.Fail(err)
+	}
+}
+
+// Paid records PromptUsage so far, for a CLI that tells of each model call when it ends.
+func (r *Report) Paid() {
+	if err := r.meter.record(r.PromptUsage, r.Model); err != nil {
+		r.Fail(err)
+	}
 }
 
 // CheckRelay fails a CLI that has not asked for Maestro's tools by now.
@@ -91,7 +104,7 @@ func (r *Report) Denied(tool string, err error) {
 // Text reports a piece of the model's reply.
 func (r *Report) Text(text string) {
 	if text != "" {
-		r.spoke = true
+		r.spoke, r.retried = true, ""
 		r.events.Emit(sdk.Event{Kind: sdk.EventText, Text: text})
 	}
 }
@@ -101,7 +114,7 @@ func (r *Report) Notice(text string) { r.events.Emit(sdk.Event{Kind: sdk.EventNo
 
 // ToolCall reports that the model calls one of the CLI's tools.
 func (r *Report) ToolCall(id, tool string, args json.RawMessage) {
-	r.calls[id] = call{tool, args}
+	r.calls[id], r.retried = call{tool, args}, ""
 	if !slices.Contains(r.job.Relayed, tool) { // the host reports those
 		r.events.Emit(sdk.Event{Kind: sdk.EventToolCall, Tool: tool, CallID: id, Text: string(args)})
 	}
@@ -152,6 +165,7 @@ func (r *Report) Retry(status int, reason string, wait time.Duration) {
 	if wait > 0 {
 		notice += "; retrying in " + wait.Round(100*time.Millisecond).String()
 	}
+	r.retried = notice
 	r.Notice(notice)
 }
 
@@ -223,6 +237,21 @@ func (r *Report) EmptyAnswer() error {
 
 // OutOfTurns is the error for an agent that needs more model calls than it has.
 func (r *Report) OutOfTurns() error { return outOfTurns(r.job.Task) }
+
+// timedOut is the error for a CLI that has fallen silent. Said is the end of what it printed besides events.
+func (r *Report) timedOut(idle time.Duration, said string) error {
+	why := fmt.Sprintf("it reported nothing for %s. It may be waiting for a login, a permission or the network", idle)
+	if r.retried != "" {
+		why = fmt.Sprintf("it reported nothing for %s after %s", idle, r.retried)
+	}
+	for _, call := range r.calls {
+		why = fmt.Sprintf("it reported nothing for %s while its tool %s ran", toolPatience*idle, call.tool)
+	}
+	if said != "" {
+		said = "\nIt last printed: " + said
+	}
+	return fmt.Errorf("%s timed out: %s; if it is only slow, raise the runner's idle_timeout%s", r.cli.Title, why, said)
+}
 
 // verdict returns why there is no answer, or nil. Exit codes say little: both
 // CLIs exit 0 on a signal, among other failures.

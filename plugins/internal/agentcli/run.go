@@ -56,6 +56,9 @@ func (c CLI) converse(ctx context.Context, task sdk.Task, step sdk.Step, setting
 	order := order{task: task, settings: settings, session: session, resume: resume, prompt: prompt, maxUSD: allowance.USD}
 	l := takeWaiting(ctx, order)
 	if l == nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if l, err = c.newLaunch(ctx, order, false); err != nil {
 			return err
 		}
@@ -74,7 +77,10 @@ func (c CLI) converse(ctx context.Context, task sdk.Task, step sdk.Step, setting
 			return err
 		}
 	}
-	report := &Report{cli: c, job: l.job, guard: l.guard, relay: relay, events: step, stop: relay.stop, open: open, awake: l.awake, calls: map[string]call{}}
+	report := &Report{
+		cli: c, job: l.job, guard: l.guard, relay: relay, events: step, stop: relay.stop, open: open, awake: l.awake,
+		meter: &meter{ctx: ctx, step: step, session: &session}, calls: map[string]call{},
+	}
 	ending, err := l.watch(settings.idle, report)
 	if err != nil {
 		return err

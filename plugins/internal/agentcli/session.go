@@ -83,15 +83,7 @@ func (s session) prompt(messages []sdk.Message) string {
 // charge returns what the session has used since the last charge.
 func (s *session) charge(report *Report) sdk.Usage {
 	total, spent := report.SessionUsage, s.Spent
-	used := sdk.Usage{
-		InputTokens:      total.InputTokens - spent.InputTokens,
-		OutputTokens:     total.OutputTokens - spent.OutputTokens,
-		CacheReadTokens:  total.CacheReadTokens - spent.CacheReadTokens,
-		CacheWriteTokens: total.CacheWriteTokens - spent.CacheWriteTokens,
-	}
-	if before, known := spent.Cost(); known && total.CostUSD != nil {
-		used.CostUSD = new(sdk.RoundUSD(max(*total.CostUSD-before, 0)))
-	}
+	used := less(total, spent)
 	// A CLI that is killed prints no total, and may leave that prompt out of later ones.
 	if min(used.InputTokens, used.OutputTokens, used.CacheReadTokens, used.CacheWriteTokens) < 0 || used.Tokens() < report.PromptUsage.Tokens() || total.Tokens() == 0 {
 		used = report.PromptUsage
@@ -99,8 +91,5 @@ func (s *session) charge(report *Report) sdk.Usage {
 	if s.Spent = total; total.Tokens() == 0 {
 		s.Spent = spent.Add(used)
 	}
-	if usd, _ := used.Cost(); used.Tokens() == 0 && usd == 0 {
-		return sdk.Usage{}
-	}
-	return used
+	return report.meter.rest(used)
 }

@@ -2,9 +2,14 @@ package agentcli
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"math"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +25,10 @@ const (
 	greetingLimit = 2 * time.Minute
 	// interruptGrace is how long a [Talker] has to stop by itself, and say what it used.
 	interruptGrace = time.Second
+	// toolPatience times idle_timeout is how long the CLI may be silent while a tool of its own runs.
+	toolPatience = 12
+	// maxLineBytes is several times what a model takes in or gives.
+	maxLineBytes = 128 << 20
 	// tailBytes is how much of a CLI's own words an error quotes.
 	tailBytes = 2000
 )
@@ -35,6 +44,7 @@ type ending struct {
 // all that it printed has been read, and all that it started is gone.
 func (l *launch) watch(idle time.Duration, report *Report) (ending, error) {
 	ctx, dialect := l.relay.running, l.dialect
+	idle = min(idle, math.MaxInt64/(2*toolPatience))
 	talker, talks := dialect.(Talker)
 	l.stderr.attach(report.events)
 	outbox, err := l.begin(talks)
@@ -63,6 +73,7 @@ func (l *launch) watch(idle time.Duration, report *Report) (ending, error) {
 	silence := time.NewTimer(idle)
 	defer silence.Stop()
 	var interrupted <-chan struct{}
+	var relayed int64 // the calls that the host had ended when the silence began
 	if talks {
 		interrupted = ctx.Done()
 		silence.Reset(min(idle, greetingLimit))
@@ -77,19 +88,23 @@ func (l *launch) watch(idle time.Duration, report *Report) (ending, error) {
 			if !open {
 				return ending{process.Wait(), stderr.String(), plain.String()}, nil
 			}
-			concluded := report.concluded
-			if line[0] == '{' {
+			concluded, event := report.concluded, line[0] == '{'
+			switch {
+			case len(line) > maxLineBytes:
+				report.Fail(fmt.Errorf("%s printed a line of over %d MiB: run `%s` by hand to see", report.cli.Title, maxLineBytes>>20, report.cli.Program))
+			case event:
 				dialect.Read(line, report)
-			} else {
+			default:
 				plain.add(line)
 			}
 			switch {
 			case concluded: // chatter does not lengthen the grace
 			case report.concluded:
 				silence.Reset(resultGrace)
-			case report.Awaited != "": // nor does junk put off the greeting
+			case report.Awaited != "", !event: // nor does junk put off a time-out
 			case len(report.calls) > 0:
-				silence.Stop()
+				relayed = l.relay.ended.Load()
+				silence.Reset(toolPatience * idle)
 			default:
 				silence.Reset(idle + max(time.Until(report.retryAt), 0))
 			}
@@ -99,24 +114,33 @@ func (l *launch) watch(idle time.Duration, report *Report) (ending, error) {
 				report.stop(nil)
 			case report.Awaited != "":
 				report.Fail(fmt.Errorf("%s timed out: it did not reply within %s. %s", report.cli.Title, min(idle, greetingLimit), report.Awaited))
+			case l.relay.begun.Load() > relayed && len(report.calls) > 0: // it has been waiting for the host
+				relayed = l.relay.ended.Load()
+				silence.Reset(toolPatience * idle)
 			default:
-				report.Fail(fmt.Errorf("%s timed out: it printed nothing for %s. It may be waiting for a login, a permission or the network; "+
-					"if it is only slow, raise the runner's idle_timeout", report.cli.Title, idle))
+				report.Fail(report.timedOut(idle, cmp.Or(plain.String(), stderr.String())))
 			}
 		}
 	}
 }
 
-// linesOf delivers lines of any length, none of them empty.
+// linesOf delivers lines, none of them empty. After one that passes maxLineBytes it delivers no more.
 func linesOf(output io.Reader) <-chan []byte {
 	lines := make(chan []byte)
 	go func() {
 		defer close(lines)
 		reader := bufio.NewReaderSize(output, 64<<10)
+		defer io.Copy(io.Discard, reader) //nolint:errcheck // it ends with the CLI
 		for {
-			line, err := reader.ReadBytes('\n')
-			if len(line) > 0 {
-				lines <- line
+			var parts [][]byte
+			size, err := 0, bufio.ErrBufferFull
+			for size <= maxLineBytes && errors.Is(err, bufio.ErrBufferFull) {
+				var part []byte
+				part, err = reader.ReadSlice('\n')
+				parts, size = append(parts, bytes.Clone(part)), size+len(part)
+			}
+			if size > 0 {
+				lines <- slices.Concat(parts...)
 			}
 			if err != nil {
 				return

@@ -67,7 +67,9 @@ func (runner) Quote(ctx context.Context, task sdk.Task) (sdk.Quote, error) {
 	if err != nil {
 		return sdk.Quote{}, err
 	}
-	return s.cli().Quote(ctx, task)
+	quote, err := s.cli().Quote(ctx, task)
+	quote.Unconfined = s.unconfined()
+	return quote, err
 }
 
 func (runner) Run(ctx context.Context, task sdk.Task, step sdk.Step) error {
@@ -75,15 +77,22 @@ func (runner) Run(ctx context.Context, task sdk.Task, step sdk.Step) error {
 	if err != nil {
 		return err
 	}
-	cli := s.cli()
+	if why := s.unconfined(); why != "" && task.Access != sdk.AccessFull {
+		return sdk.Permanentf("%s", why)
+	}
 	if !s.isCopilot() {
 		task.Secrets = nil // they are Copilot's
-		if task.Access != sdk.AccessFull && !s.Trust {
-			return sdk.Permanentf("Maestro cannot hold %s to access = %q: an ACP agent can read .env, or run a repository's hooks, without asking. "+
-				`Set trust = true in the runner's block to rely on it to ask, or access = "full" on the step`, cli.Title, task.Access)
-		}
 	}
-	return cli.Run(ctx, task, step)
+	return s.cli().Run(ctx, task, step)
+}
+
+// unconfined is [sdk.Quote.Unconfined].
+func (s settings) unconfined() string {
+	if s.Trust || s.isCopilot() {
+		return ""
+	}
+	return "Maestro cannot hold " + s.cli().Title + " to less than full access: an ACP agent can read .env, or run a repository's hooks, without asking. " +
+		`Set trust = true in the runner's block to rely on it to ask, or access = "full" on the step`
 }
 
 func settingsOf(setup sdk.Setup) (s settings, err error) {

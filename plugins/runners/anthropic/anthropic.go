@@ -36,9 +36,10 @@ func newPlugin(retry loop.Retry) sdk.Plugin {
 }
 
 type settings struct {
-	BaseURL string `json:"base_url,omitempty" jsonschema:"the address of the API, without /v1; by default ANTHROPIC_BASE_URL, or Anthropic's own"`
-	APIKey  string `json:"api_key,omitempty" jsonschema:"the key, given with secret(); by default ANTHROPIC_API_KEY, unless base_url names another server"`
-	Model   string `json:"model,omitempty" jsonschema:"the model of agents that name none"`
+	BaseURL     string `json:"base_url,omitempty" jsonschema:"the address of the API, without /v1; by default ANTHROPIC_BASE_URL, or Anthropic's own"`
+	APIKey      string `json:"api_key,omitempty" jsonschema:"the key, given with secret(); by default ANTHROPIC_API_KEY, unless base_url names another server"`
+	Model       string `json:"model,omitempty" jsonschema:"the model of agents that name none"`
+	IdleTimeout string `json:"idle_timeout,omitempty" jsonschema:"how long a request may go without a byte in answer; by default 5m"`
 }
 
 type runner struct{ retry loop.Retry }
@@ -47,16 +48,16 @@ func (runner) Spec() sdk.RunnerSpec {
 	return sdk.RunnerSpec{Name: name, Settings: sdk.SchemaOf[settings](), Secrets: []string{keyVariable}}
 }
 
-func (runner) Probe(_ context.Context, setup sdk.Setup) (string, error) {
-	config, err := configure(setup)
+func (r runner) Probe(_ context.Context, setup sdk.Setup) (string, error) {
+	config, err := r.configure(setup)
 	if err != nil {
 		return "", err
 	}
 	return config.String(), nil
 }
 
-func (runner) Quote(_ context.Context, task sdk.Task) (sdk.Quote, error) {
-	config, err := configure(task.Setup)
+func (r runner) Quote(_ context.Context, task sdk.Task) (sdk.Quote, error) {
+	config, err := r.configure(task.Setup)
 	quote := sdk.Quote{Model: cmp.Or(task.Model, config.model)}
 	quote.Match = cmp.Or(models.Match(task.Model, config.model), models.Match(task.Model, models.Claude()...))
 	_, quote.Priced = price.Of(quote.Model)
@@ -64,7 +65,7 @@ func (runner) Quote(_ context.Context, task sdk.Task) (sdk.Quote, error) {
 }
 
 func (r runner) Run(ctx context.Context, task sdk.Task, step sdk.Step) error {
-	config, err := configure(task.Setup)
+	config, err := r.configure(task.Setup)
 	if err != nil {
 		return err
 	}
@@ -75,17 +76,19 @@ func (r runner) Run(ctx context.Context, task sdk.Task, step sdk.Step) error {
 		return sdk.Permanentf("temperature is %v, but Anthropic's models take 0 to 1", *t)
 	}
 	task.Model = cmp.Or(task.Model, config.model)
+	chosenLimit := task.MaxTokens > 0
 	task.MaxTokens = cmp.Or(task.MaxTokens, defaultMaxTokens)
-	return loop.Run(ctx, task, step, &model{config, task}, r.retry)
+	return loop.Run(ctx, task, step, &model{config, task, chosenLimit}, config.retry)
 }
 
 // config is the settings with their defaults filled in.
 type config struct {
 	endpoint.Endpoint
 	model string
+	retry loop.Retry
 }
 
-func configure(setup sdk.Setup) (config, error) {
+func (r runner) configure(setup sdk.Setup) (config, error) {
 	var given settings
 	if err := setup.Decode(&given); err != nil {
 		return config{}, err
@@ -95,5 +98,6 @@ func configure(setup sdk.Setup) (config, error) {
 	if err == nil && server.Key == "" && !server.Foreign {
 		err = server.NoKey()
 	}
-	return config{server, cmp.Or(given.Model, defaultModel)}, err
+	retry, wrong := r.retry.WithIdleTimeout(given.IdleTimeout)
+	return config{server, cmp.Or(given.Model, defaultModel), retry}, cmp.Or(err, wrong)
 }

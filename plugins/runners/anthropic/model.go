@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -33,6 +34,8 @@ var (
 type model struct {
 	config config
 	task   sdk.Task
+	// chosenLimit says that the task's MaxTokens is not the default, which an older model refuses.
+	chosenLimit bool
 }
 
 func (m *model) Call(ctx context.Context, messages []sdk.Message, progress *loop.Progress) (loop.Reply, error) {
@@ -45,10 +48,8 @@ func (m *model) Call(ctx context.Context, messages []sdk.Message, progress *loop
 		return loop.Reply{}, fmt.Errorf("encoding the request: %w", err)
 	}
 	message, err := m.stream(ctx, body, progress)
-	if m.task.Temperature != nil && refusesTemperature(err) {
-		progress.Notice(m.task.Model + " takes no temperature: going on without it")
-		m.task.Temperature = nil
-		message, err = m.stream(ctx, body, progress)
+	if m.adapt(err, progress) {
+		return m.Call(ctx, messages, progress)
 	}
 
 	reply := loop.Reply{Model: cmp.Or(message.Model, m.task.Model), MaxTokens: m.task.MaxTokens, Usage: sdk.Usage{
@@ -92,7 +93,7 @@ func (m *model) stream(ctx context.Context, body []byte, progress *loop.Progress
 		if <-decoders; err != nil {
 			return got.message, err
 		}
-		if text != "" {
+		if progress.Advance(); text != "" {
 			progress.Text(text)
 		}
 	}
@@ -112,6 +113,18 @@ var decoders = make(chan struct{}, runtime.NumCPU())
 type arrival struct {
 	message             *api.Message
 	whole, badArguments bool
+	// growing holds the text or thinking that was last added to.
+	growing strings.Builder
+}
+
+// grow appends piece to text. The library would copy all of the text for each piece.
+func (a *arrival) grow(text *string, piece string) {
+	if a.growing.String() != *text {
+		a.growing.Reset()
+		a.growing.WriteString(*text)
+	}
+	a.growing.WriteString(piece)
+	*text = a.growing.String()
 }
 
 // add alone holds an event in the library's form. That takes many kilobytes,
@@ -126,8 +139,15 @@ func (a *arrival) add(data []byte) (text string, _ error) {
 		block, ends := &a.message.Content[i], event.Type == "message_stop" || event.Type == "content_block_stop" && event.Index == int64(i)
 		a.badArguments = a.badArguments || ends && block.Type == "tool_use" && !json.Valid(block.Input)
 	}
-	if err := a.message.Accumulate(*event); err != nil {
-		return "", err
+	switch known := event.Type == "content_block_delta" && 0 <= event.Index && event.Index < int64(len(a.message.Content)); {
+	case known && event.Delta.Type == "text_delta":
+		a.grow(&a.message.Content[event.Index].Text, event.Delta.Text)
+	case known && event.Delta.Type == "thinking_delta":
+		a.grow(&a.message.Content[event.Index].Thinking, event.Delta.Thinking)
+	default:
+		if err := a.message.Accumulate(*event); err != nil {
+			return "", err
+		}
 	}
 	text = event.ContentBlock.Text + event.Delta.Text
 	for i := range event.Message.Content {
@@ -145,7 +165,7 @@ func (m *model) client(progress *loop.Progress) *api.Client {
 			return nil, err
 		}
 		response.Body = progress.Watch(response.Body)
-		if response.StatusCode < http.StatusBadRequest && !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		if !endpoint.IsStream(response) {
 			if response.Body, err = m.asStream(response); err != nil {
 				return nil, err
 			}
@@ -171,15 +191,18 @@ func (m *model) client(progress *loop.Progress) *api.Client {
 }
 
 // asStream makes events of a whole message, as a gateway that cannot stream sends it.
+// The body of an error is only bounded.
 func (m *model) asStream(response *http.Response) (io.ReadCloser, error) {
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
+	body, err := endpoint.ReadBody(response)
+	if response.StatusCode >= http.StatusBadRequest {
+		return io.NopCloser(bytes.NewReader(body)), nil
+	}
 	if err != nil {
 		return nil, err
 	}
 	var message api.Message
 	if json.Unmarshal(body, &message) != nil || message.StopReason == "" {
-		return nil, sdk.Permanentf("%s answered with %q, not a stream of events or a message: %s", m.config.Host, response.Header.Get("Content-Type"), addressAdvice)
+		return nil, m.config.NotTheAPI(response, body, "a message", addressAdvice)
 	}
 	line, err := json.Marshal(json.RawMessage(body))
 	return io.NopCloser(strings.NewReader(fmt.Sprintf(wholeStream, line))), err

@@ -69,6 +69,7 @@ func textBlocks(text string) []block {
 func newRequest(task sdk.Task, messages []sdk.Message) (*request, error) {
 	r := &request{Model: task.Model, MaxTokens: task.MaxTokens, Stream: true, System: textBlocks(task.Instructions), prefix: sha256.New()}
 	for _, spec := range task.Tools {
+		spec.Input = loop.PlainKeys(spec.Input)
 		schema, err := loop.InputSchema(spec)
 		if err != nil {
 			return nil, err

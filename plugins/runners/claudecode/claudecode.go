@@ -96,7 +96,7 @@ func prepare(job *agentcli.Job) (agentcli.Dialect, error) {
 		job.Args = append(job.Args, "--append-system-prompt-file", job.Write("instructions.md", task.Instructions))
 	}
 	if task.Returns != nil {
-		job.Args = append(job.Args, "--json-schema", agentcli.JSON(task.Returns))
+		job.Args = append(job.Args, "--json-schema", resultSchema(task.Returns))
 		job.Setenv("MAX_STRUCTURED_OUTPUT_RETRIES", maxResults)
 	}
 	if job.MaxUSD != nil {

@@ -163,7 +163,9 @@ func (d *dialect) stream(e streamEvent, report *agentcli.Report) {
 	}
 	call := d.current.usage()
 	call.CostUSD = price.Cost(report.Model, call)
-	report.PromptUsage = d.earlier.Add(call)
+	if report.PromptUsage = d.earlier.Add(call); e.Delta.StopReason == "tool_use" {
+		report.Paid()
+	}
 }
 
 func (d *dialect) result(e event, report *agentcli.Report) {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/plugins/internal/endpoint"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/loop"
 )
@@ -71,7 +72,7 @@ func (m *model) explain(err error) error {
 	case f.status == http.StatusPaymentRequired, f.kind == "insufficient_quota":
 		return sdk.Permanentf("%v; %s", err, loop.BillingAdvice)
 	case f.status == http.StatusRequestEntityTooLarge, f.kind == "context_length_exceeded", f.kind == "exceed_context_size_error",
-		strings.Contains(f.message, "maximum context length"):
+		endpoint.SaysTooLong(f.message):
 		return sdk.TooLongf("%v; %s", err, loop.ShortenAdvice)
 	}
 	return loop.StatusError(f.status, f.header, err, m.advice(f))
@@ -87,6 +88,8 @@ func (m *model) advice(f *failure) string {
 		return fmt.Sprintf("this runner uses only Chat Completions, so change the runner's reasoning_effort, or choose a model such as %s", defaultModel)
 	case f.status == http.StatusNotFound:
 		return fmt.Sprintf("check the model's name, %q, and %s", m.task.Model, addressAdvice)
+	case strings.Contains(f.message, "'tools': array too long"):
+		return "list only the tools that the agent needs, in place of all of a server's"
 	case strings.Contains(f.message, "tool"):
 		return "choose a model and a server that can call tools, or give the agent tools = []"
 	}

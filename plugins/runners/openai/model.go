@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"strings"
 
 	// A plain decoder of server-sent events, which the binary has already.
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
@@ -20,11 +18,8 @@ import (
 	"github.com/maestro-workflows/maestro/sdk/price"
 )
 
-const (
-	// bytesPerToken is for a server that does not count.
-	bytesPerToken = 4
-	maxBodyBytes  = 64 << 20
-)
+// bytesPerToken is for a server that does not count.
+const bytesPerToken = 4
 
 var errEndedEarly = errors.New("the stream ended before the reply did")
 
@@ -111,11 +106,11 @@ func (m *model) post(ctx context.Context, body []byte, got *reply, progress *loo
 	}
 	defer response.Body.Close()
 	response.Body = progress.Watch(response.Body)
-	if response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+	if endpoint.IsStream(response) {
 		return readStream(response, got, progress)
 	}
 
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxBodyBytes))
+	data, err := endpoint.ReadBody(response)
 	if response.StatusCode != http.StatusOK {
 		return newFailure(response, data)
 	}
@@ -124,7 +119,7 @@ func (m *model) post(ctx context.Context, body []byte, got *reply, progress *loo
 	}
 	err = take(response, data, got, progress)
 	if _, refused := errors.AsType[*failure](err); !refused && got.finish == "" {
-		return sdk.Permanentf("%s answered with %q, not a stream of events or a completion: %s", m.config.Host, response.Header.Get("Content-Type"), addressAdvice)
+		return m.config.NotTheAPI(response, data, "a completion", addressAdvice)
 	}
 	return err
 }
@@ -156,8 +151,12 @@ func take(response *http.Response, data []byte, got *reply, progress *loop.Progr
 	if err := json.Unmarshal(data, &next); err != nil {
 		return fmt.Errorf("reading an event: %w", err)
 	}
+	// A gateway's keep-alive may be a chunk with nothing in it.
+	size := got.size
 	if text := got.add(next); text != "" {
 		progress.Text(text)
+	} else if got.size > size {
+		progress.Advance()
 	}
 	if next.Error != nil {
 		return newFailure(response, data)

@@ -50,6 +50,7 @@ type settings struct {
 	APIKey          string `json:"api_key,omitempty" jsonschema:"the key, given with secret(); by default OPENAI_API_KEY, unless base_url names another server"`
 	Model           string `json:"model,omitempty" jsonschema:"the model of agents that name none"`
 	ReasoningEffort string `json:"reasoning_effort,omitempty" jsonschema:"how hard a reasoning model thinks, such as none, low or high"`
+	IdleTimeout     string `json:"idle_timeout,omitempty" jsonschema:"how long a request may go without a byte in answer; by default 15m"`
 }
 
 type runner struct{ retry loop.Retry }
@@ -58,8 +59,8 @@ func (runner) Spec() sdk.RunnerSpec {
 	return sdk.RunnerSpec{Name: name, Settings: sdk.SchemaOf[settings](), Secrets: []string{keyVariable}}
 }
 
-func (runner) Probe(_ context.Context, setup sdk.Setup) (string, error) {
-	config, err := configure(setup)
+func (r runner) Probe(_ context.Context, setup sdk.Setup) (string, error) {
+	config, err := r.configure(setup)
 	if err != nil {
 		return "", err
 	}
@@ -69,8 +70,8 @@ func (runner) Probe(_ context.Context, setup sdk.Setup) (string, error) {
 	return config.String() + "; model " + config.model, nil
 }
 
-func (runner) Quote(_ context.Context, task sdk.Task) (sdk.Quote, error) {
-	config, err := configure(task.Setup)
+func (r runner) Quote(_ context.Context, task sdk.Task) (sdk.Quote, error) {
+	config, err := r.configure(task.Setup)
 	if err != nil {
 		return sdk.Quote{}, err
 	}
@@ -85,7 +86,7 @@ func (runner) Quote(_ context.Context, task sdk.Task) (sdk.Quote, error) {
 }
 
 func (r runner) Run(ctx context.Context, task sdk.Task, step sdk.Step) error {
-	config, err := configure(task.Setup)
+	config, err := r.configure(task.Setup)
 	if err != nil {
 		return err
 	}
@@ -102,7 +103,7 @@ func (r runner) Run(ctx context.Context, task sdk.Task, step sdk.Step) error {
 	if err != nil {
 		return err
 	}
-	return loop.Run(ctx, task, step, model, r.retry)
+	return loop.Run(ctx, task, step, model, config.retry)
 }
 
 // config is the settings with their defaults filled in.
@@ -110,22 +111,24 @@ type config struct {
 	endpoint.Endpoint
 	// model is empty if nothing says what the server has.
 	model, effort string
+	retry         loop.Retry
 }
 
-func configure(setup sdk.Setup) (config, error) {
+func (r runner) configure(setup sdk.Setup) (config, error) {
 	var given settings
 	if err := setup.Decode(&given); err != nil {
 		return config{}, err
 	}
 	server, err := vendor.Resolve(given.BaseURL, given.APIKey, setup.Secrets)
-	c := config{server, given.Model, given.ReasoningEffort}
+	retry, wrong := r.retry.WithIdleTimeout(given.IdleTimeout)
+	c := config{server, given.Model, given.ReasoningEffort, retry}
 	if !c.Foreign {
 		c.model = cmp.Or(c.model, os.Getenv(modelVariable))
 	}
 	if c.hasOpenAIModels() {
 		c.model = cmp.Or(c.model, defaultModel)
 	}
-	return c, err
+	return c, cmp.Or(err, wrong)
 }
 
 func (c config) modelOf(task sdk.Task) (string, error) {

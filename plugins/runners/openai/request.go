@@ -2,6 +2,7 @@ package openai
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -78,8 +79,19 @@ func (r *request) adapt(refusal string, progress *loop.Progress) bool {
 		r.MaxTokens, r.MaxCompletionTokens = 0, r.MaxTokens
 	case r.StreamOptions != nil && strings.Contains(refusal, "stream_options"):
 		r.StreamOptions = nil
+	case strings.Contains(refusal, "function.description': string too long"):
+		return r.shortenDescriptions()
 	default:
 		return false
 	}
 	return true
+}
+
+// shortenDescriptions reports whether any tool's was over Azure's limit.
+func (r *request) shortenDescriptions() (shortened bool) {
+	for i, tool := range r.Tools {
+		r.Tools[i].Function.Description = fmt.Sprintf("%.1024s", tool.Function.Description)
+		shortened = shortened || r.Tools[i].Function.Description != tool.Function.Description
+	}
+	return shortened
 }

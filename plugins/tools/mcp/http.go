@@ -3,8 +3,10 @@ package mcp
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -49,5 +51,23 @@ func (o origin) RoundTrip(request *http.Request) (*http.Response, error) {
 		_ = response.Body.Close()
 		return nil, errors.New("it answered 401 Unauthorized: give it a valid token in headers")
 	}
+	// The library bounds only the events of a stream.
+	if err == nil && (response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")) {
+		response.Body = boundedBody{http.MaxBytesReader(nil, response.Body, sdk.MaxValueBytes)}
+	}
 	return response, err
+}
+
+type boundedBody struct{ io.ReadCloser }
+
+func (b boundedBody) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		err = tooLarge()
+	}
+	return n, err
+}
+
+func tooLarge() error {
+	return fmt.Errorf("it sent a message over the limit of %d MiB: ask it for less", sdk.MaxValueBytes>>20)
 }

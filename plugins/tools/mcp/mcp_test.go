@@ -124,6 +124,11 @@ func TestHTTP(t *testing.T) {
 		switch {
 		case r.URL.Path == "/moved":
 			http.Redirect(w, r, elsewhere.URL, http.StatusTemporaryRedirect)
+		case r.URL.Path == "/endless":
+			w.Header().Set("Content-Type", "application/json")
+			for spaces, err := []byte(strings.Repeat(" ", 1<<20)), error(nil); err == nil; {
+				_, err = w.Write(spaces)
+			}
 		case r.Header.Get("Authorization") != "Bearer dummy":
 			w.WriteHeader(http.StatusUnauthorized)
 		default:
@@ -134,6 +139,8 @@ func TestHTTP(t *testing.T) {
 
 	r := rig{sdktest.Launch(t), object{"name": "s", "url": web.URL + "/moved"}}
 	holds(t, r.ask(t.Context(), "list", ""), "redirects to")
+	r.server["url"] = web.URL + "/endless"
+	holds(t, r.ask(t.Context(), "list", ""), "over the limit of 32 MiB")
 	r.server["url"] = web.URL
 	holds(t, r.ask(t.Context(), "list", ""), "401")
 	r.server["headers"] = object{"Authorization": "Bearer dummy"}

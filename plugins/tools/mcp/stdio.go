@@ -115,7 +115,7 @@ func passMessages(from io.Reader, to io.Writer) error {
 		_, _ = to.Write(slices.Concat(line, []byte("\n")))
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("it sent a message over the limit of %d MiB: ask it for less", sdk.MaxValueBytes>>20)
+		return tooLarge()
 	}
 	return lines.Err()
 }
