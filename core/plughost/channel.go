@@ -2,10 +2,8 @@ package plughost
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"runtime"
 
 	"github.com/maestro-workflows/maestro/core/eval/suggest"
 	"github.com/maestro-workflows/maestro/sdk"
@@ -47,8 +45,6 @@ func (c Channel) Serve(ctx context.Context, setup sdk.ChannelSetup, host sdk.Hos
 		setup.Console = nil
 	case setup.Console == nil:
 		return sdk.Invalidf("the channel %s runs only in the foreground", c.Name)
-	case runtime.GOOS == "windows":
-		return errors.New("lending the terminal to a plugin is not supported on Windows: use `maestro run`, or WSL")
 	default:
 		lent = []*os.File{setup.Console.In, setup.Console.Out, setup.Console.Err}
 	}

@@ -4,11 +4,17 @@ package proc
 
 import (
 	"os"
+	"os/exec"
 	"os/signal"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
+
+func handOver(cmd *exec.Cmd, files []*os.File) (done func(), err error) { //nolint:unparam // it can fail on Windows
+	cmd.ExtraFiles = files
+	return func() {}, nil
+}
 
 // Inherited returns, in a child, the file at index in its [Command.Files].
 // The child's own children do not get it.

@@ -62,14 +62,19 @@ func EndSteps(prefix string) {
 }
 
 // EndAll ends all that this process started and did not detach, including the
-// orphans that [Adopt] gave it.
+// orphans that those have left.
 func EndAll() {
 	attached := func(pid int) bool {
 		child, known := children.byPID.Load(pid)
 		return !known || child.(*Process).tag != ""
 	}
-	if self := os.Getpid(); mayHaveChild(attached) {
-		endWhere(func(e entry) bool { return e.parent == self && attached(e.pid) })
+	self := os.Getpid()
+	child := func(e entry) bool { return e.parent == self && attached(e.pid) }
+	if !adopting.Load() {
+		orphan := unadopted()
+		endWhere(func(e entry) bool { return child(e) || orphan(e) })
+	} else if mayHaveChild(attached) {
+		endWhere(child)
 	}
 }
 

@@ -143,15 +143,12 @@ func (p *pipes) closeChildEnds() {
 	}
 }
 
-// setDeadline starts the grace period, and reports whether pipes have deadlines here.
-func (p *pipes) setDeadline() bool {
+// setDeadline starts the grace period.
+func (p *pipes) setDeadline() {
 	deadline := time.Now().Add(outputGrace)
 	for _, pipe := range p.outputs {
-		if errors.Is(pipe.SetReadDeadline(deadline), os.ErrNoDeadline) {
-			return false
-		}
+		_ = pipe.SetReadDeadline(deadline) // it may have ended
 	}
-	return true
 }
 
 func (p *pipes) wait() { p.copying.Wait() }

@@ -4,9 +4,11 @@
 // from and does not receive the user's Ctrl-C. Ending it ends all that it
 // started. Those are found in three ways, since each alone can be left: by
 // session, by ancestry, and by a tag that they inherit in their environment.
+// On Windows, a job object holds them all.
 package proc
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -29,7 +31,7 @@ type Command struct {
 	// Stdout and Stderr are nil to discard. Each is written from a goroutine
 	// of its own, and not after Wait returns. An *os.File is handed to the child.
 	Stdout, Stderr io.Writer
-	// Files are handed to the child too; see [Inherited]. Windows has no such thing.
+	// Files are handed to the child too; see [Inherited].
 	Files []*os.File
 }
 
@@ -57,9 +59,12 @@ type Process struct {
 	exit   Exit
 }
 
+// ownTag begins the tag of each child.
+var ownTag = sync.OnceValue(rand.Text)
+
 // Start starts a child. The caller must call Wait.
 func Start(command Command) (*Process, error) {
-	tag := rand.Text()
+	tag := ownTag() + rand.Text()
 	command.Env = append(slices.Clip(command.Env), tagsVariable+"="+lookup(command.Env, tagsVariable)+":"+tag)
 	return start(command, tag, childAttributes())
 }
@@ -79,11 +84,13 @@ func start(command Command, tag string, attributes *attributes) (*Process, error
 		command.Env = []string{} // to os/exec, nil means all of ours
 	}
 	p := &Process{
-		cmd: &exec.Cmd{Path: path, Args: command.Args, Dir: command.Dir, Env: command.Env, ExtraFiles: command.Files, SysProcAttr: attributes},
+		cmd: &exec.Cmd{Path: path, Args: command.Args, Dir: command.Dir, Env: command.Env, SysProcAttr: attributes},
 		tag: tag,
 	}
 	defer p.pipes.closeChildEnds()
-	if err := p.pipes.connect(p.cmd, command); err != nil {
+	handed, err := handOver(p.cmd, command.Files)
+	defer handed()
+	if err := cmp.Or(err, checkBatch(p.cmd), p.pipes.connect(p.cmd, command)); err != nil {
 		return nil, fmt.Errorf("cannot start %s: %w", command.Args[0], err)
 	}
 	if err := children.start(p); err != nil {
@@ -128,16 +135,15 @@ func (p *Process) Wait() Exit {
 		_ = p.cmd.Wait() // the state says all that the error does
 		children.forget(p)
 		p.exit = exitOf(p.cmd.ProcessState)
-		if !p.pipes.setDeadline() {
-			p.End()
-		}
+		p.noteOrphans()
+		p.pipes.setDeadline()
 		p.pipes.wait()
 	})
 	return p.exit
 }
 
 // End ends the child and all that it started, and returns once they are gone.
-// They get SIGTERM, and SIGKILL two seconds later.
+// They get SIGTERM, and SIGKILL two seconds later. Windows ends them at once.
 func (p *Process) End() { p.end() }
 
 func exitOf(state *os.ProcessState) Exit {

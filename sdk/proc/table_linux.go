@@ -7,14 +7,11 @@ import (
 	"os/signal"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-var adopting atomic.Bool
 
 // childAttributes asks for SIGTERM at the parent's death, which covers a
 // plugin that is itself killed. SIGKILL would keep an agent CLI from ending

@@ -1,5 +1,12 @@
 package cli
 
-import "errors"
+import "golang.org/x/term"
 
-func makeRaw(int) (restore func() (restored bool), err error) { return nil, errors.ErrUnsupported }
+// makeRaw takes over a console's input. Its output has a mode of its own, which stays.
+func makeRaw(fd int) (restore func() (restored bool), err error) {
+	before, err := term.MakeRaw(fd)
+	if err != nil {
+		return nil, err
+	}
+	return func() bool { return term.Restore(fd, before) == nil }, nil
+}
