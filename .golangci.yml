@@ -15,6 +15,7 @@ linters:
             - $gostd
             - github.com/maestro-workflows/maestro/core
             - github.com/maestro-workflows/maestro/sdk
+            - github.com/Microsoft/go-winio
             - github.com/agext/levenshtein
             - github.com/apparentlymart/go-textseg/v17
             - github.com/bmatcuk/doublestar/v4

@@ -8,18 +8,11 @@ import (
 	"net"
 	"net/rpc"
 	"os"
-	"path/filepath"
 	"sync"
-
-	"github.com/maestro-workflows/maestro/sdk/proc"
 )
 
-const (
-	// maxSocketPath is what a socket address holds on the least generous system.
-	maxSocketPath = 100
-	// maxTries bounds the store processes that one operation may wear out.
-	maxTries = 8
-)
+// maxTries bounds the store processes that one operation may wear out.
+const maxTries = 8
 
 // Client talks to a folder's store process. It is safe for concurrent use.
 type Client struct {
@@ -164,23 +157,6 @@ func (c *Client) checkFolder() (err error) {
 		return ErrGone
 	}
 	return nil
-}
-
-func (c *Client) dial() (net.Conn, error) {
-	socket := c.path(socketName)
-	if len(socket) > maxSocketPath {
-		short, err := proc.SocketDir()
-		if err != nil {
-			return nil, err
-		}
-		defer os.RemoveAll(short)
-		link := filepath.Join(short, "s")
-		if err := os.Symlink(socket, link); err != nil {
-			return nil, err
-		}
-		socket = link
-	}
-	return net.Dial("unix", socket)
 }
 
 func (c *Client) startServer() (err error) {

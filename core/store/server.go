@@ -68,7 +68,7 @@ func takeOver(folder string) (*server, error) {
 		if locked {
 			break
 		}
-		if conn, err := net.Dial("unix", socketName); err == nil {
+		if conn, err := Folder(".").dial(); err == nil {
 			return nil, conn.Close()
 		}
 		if time.Now().After(deadline) {
@@ -79,8 +79,7 @@ func takeOver(folder string) (*server, error) {
 	if s.db, err = openDB(); err != nil {
 		return nil, err
 	}
-	_ = os.Remove(socketName) // a killed process leaves it behind
-	s.listener, err = net.Listen("unix", socketName)
+	s.listener, err = listen()
 	return s, err
 }
 

@@ -1,4 +1,9 @@
 package store
 
-// freeBytes need not know: Windows sets a file's room aside as it grows, and fails then.
-func freeBytes() (free uint64, known bool) { return 0, false }
+import "golang.org/x/sys/windows"
+
+// freeBytes is the room on the disk of the working directory, within the user's quota.
+func freeBytes() (free uint64, known bool) {
+	err := windows.GetDiskFreeSpaceEx(windows.StringToUTF16Ptr("."), &free, nil, nil)
+	return free, err == nil
+}
