@@ -149,7 +149,13 @@ func (a *app) open() error {
 	return nil
 }
 
+// release is set by the linker in a release's build.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
