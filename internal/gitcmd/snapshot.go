@@ -88,7 +88,8 @@ func (s *Snapshot) addTracked(ctx context.Context) error {
 
 // addUntracked leaves out repositories, on which git add --all can fail.
 func (s *Snapshot) addUntracked(ctx context.Context) error {
-	paths, err := s.Git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	// The files tool has such a file while it writes, and leaves it if it is killed.
+	paths, err := s.Git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--exclude=.maestro-write-*")
 	if err != nil {
 		return err
 	}

@@ -95,9 +95,7 @@ func (in *instance) close(ctx context.Context) finished {
 func (in *instance) describe(ctx context.Context, w work) (*outcome, error) {
 	result := &outcome{}
 	for _, c := range w.changes {
-		result.Files = append(result.Files, rawtext.Encode(c.path))
+		result.Files = append(result.Files, rawtext.Encode(c.Path))
 	}
-	// Unlike git diff, diff-tree takes no prefixes, colours or context from the configuration.
-	return result, in.own().stream(ctx, nil, result, "diff-tree", "-r", "--patch", "--binary", "--full-index",
-		"--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", in.Base, w.tree)
+	return result, in.own().Patch(ctx, result, in.Base, w.tree)
 }

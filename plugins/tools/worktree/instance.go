@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/internal/gitcmd"
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
@@ -38,7 +39,7 @@ type record struct {
 // instance is a name's record with its places on disk.
 type instance struct {
 	record
-	git git
+	git gitcmd.Git
 	// path is the worktree, and folder holds the record, lock and scratch files.
 	id, path, folder string
 }
@@ -99,7 +100,7 @@ func instanceOf(scope sdk.Scope, name string) (*instance, error) {
 		return nil, err
 	}
 	id := idOf(name)
-	in := &instance{git: newGit(scope), id: id, path: filepath.Join(store, id), folder: filepath.Join(store, recordsFolder, id)}
+	in := &instance{git: gitcmd.New(scope), id: id, path: filepath.Join(store, id), folder: filepath.Join(store, recordsFolder, id)}
 	return in, in.load()
 }
 
@@ -145,14 +146,14 @@ func (in *instance) locked(ctx context.Context, common string, fn func() error) 
 }
 
 // own returns git for the worktree, whatever the step did to its .git file.
-func (in *instance) own() git {
-	return in.git.in(in.path).with("GIT_DIR="+in.GitDir, "GIT_WORK_TREE="+in.path)
+func (in *instance) own() gitcmd.Git {
+	return in.git.In(in.path).With("GIT_DIR="+in.GitDir, "GIT_WORK_TREE="+in.path)
 }
 
 // work is what an instance has done in its worktree.
 type work struct {
 	tree    string
-	changes []change
+	changes []gitcmd.Change
 	leftOut []string
 }
 
@@ -160,12 +161,12 @@ func (w work) empty() bool { return len(w.changes)+len(w.leftOut) == 0 }
 
 func (in *instance) work(ctx context.Context) (work, error) {
 	defer os.RemoveAll(in.scratch())
-	s, err := takeSnapshot(ctx, in.own(), in.scratch())
+	s, err := gitcmd.TakeSnapshot(ctx, in.own(), in.scratch())
 	if err != nil {
 		return work{}, fmt.Errorf("reading the worktree %s: %w", in.path, err)
 	}
-	changes, err := in.own().changes(ctx, in.Base, s.tree)
-	return work{s.tree, changes, s.leftOut(ctx, in.git)}, err
+	changes, err := in.own().Changes(ctx, in.Base, s.Tree)
+	return work{s.Tree, changes, s.LeftOut(ctx, in.git)}, err
 }
 
 // discard removes the worktree, whatever it holds, and keeps the record.
@@ -182,7 +183,7 @@ func (in *instance) discard(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return removeTree(in.path)
+	return gitcmd.RemoveTree(in.path)
 }
 
 // unregister makes the repository forget the worktree. It does not use git
@@ -201,9 +202,9 @@ func (in *instance) deleteRef(ctx context.Context) error {
 	for _, name := range []string{in.ref() + ".lock", in.ref(), "logs/" + in.ref()} {
 		_ = os.Remove(filepath.Join(in.Common, name)) // git deals with what stays
 	}
-	g := in.git.in(in.Common).with("GIT_DIR=" + in.Common)
-	if answeredNo(g.run(ctx, "show-ref", "--quiet", "--verify", in.ref())) {
+	g := in.git.In(in.Common).With("GIT_DIR=" + in.Common)
+	if gitcmd.AnsweredNo(g.Run(ctx, "show-ref", "--quiet", "--verify", in.ref())) {
 		return nil
 	}
-	return g.run(ctx, "update-ref", "-d", in.ref())
+	return g.Run(ctx, "update-ref", "-d", in.ref())
 }

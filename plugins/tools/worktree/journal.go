@@ -12,6 +12,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/maestro-workflows/maestro/internal/gitcmd"
 )
 
 // journal holds the one merge that a repository has under way: its plan, the
@@ -45,20 +47,20 @@ const (
 
 // begin stages the files of p from tree, with git's filters and line endings
 // applied, and then commits to p. It overwrites g's index.
-func (j journal) begin(ctx context.Context, g git, tree string, p plan) error {
+func (j journal) begin(ctx context.Context, g gitcmd.Git, tree string, p plan) error {
 	var paths []string
 	for _, e := range p.Edits {
-		if e.NewMode != modeAbsent {
+		if e.NewMode != gitcmd.ModeAbsent {
 			paths = append(paths, e.Path)
 		}
 	}
 	if err := errors.Join(j.clear(), os.Mkdir(j.staged, 0o700), writeSynced(j.progress, &bytes.Buffer{}, 0o600)); err != nil {
 		return err
 	}
-	if err := g.run(ctx, "read-tree", tree); err != nil {
+	if err := g.Run(ctx, "read-tree", tree); err != nil {
 		return err
 	}
-	if err := g.each(ctx, paths, "checkout-index", "--prefix="+filepath.ToSlash(j.staged)+"/"); err != nil {
+	if err := g.Each(ctx, paths, "checkout-index", "--prefix="+filepath.ToSlash(j.staged)+"/"); err != nil {
 		return err
 	}
 	err := filepath.WalkDir(j.staged, func(staged string, entry fs.DirEntry, err error) error {
@@ -143,7 +145,7 @@ func (j journal) apply(p plan, e edit) (mark byte, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if e.NewMode == modeAbsent {
+	if e.NewMode == gitcmd.ModeAbsent {
 		if now != e.Before && now != absent {
 			return markPassed, nil
 		} else if blocked {
@@ -189,7 +191,7 @@ func (e edit) prepare(staged, target, partial string) error {
 	if old, err := os.Lstat(target); err == nil && old.Mode().IsRegular() {
 		permissions = old.Mode().Perm()
 		if e.NewMode != e.OldMode {
-			if permissions &^= 0o111; e.NewMode == modeExecutable {
+			if permissions &^= 0o111; e.NewMode == gitcmd.ModeExecutable {
 				permissions |= permissions & 0o444 >> 2
 			}
 		}

@@ -9,9 +9,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/internal/gitcmd"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
@@ -31,8 +31,8 @@ func (in *instance) merge(ctx context.Context, w work, result *outcome) error {
 	// A submodule's commit is in the user's index, and its files are another repository's.
 	foreign := w.leftOut
 	for _, c := range w.changes {
-		if c.oldMode == modeSubmodule || c.newMode == modeSubmodule {
-			foreign = append(foreign, c.path)
+		if c.OldMode == gitcmd.ModeSubmodule || c.NewMode == gitcmd.ModeSubmodule {
+			foreign = append(foreign, c.Path)
 		}
 	}
 	if len(foreign) > 0 {
@@ -54,16 +54,16 @@ func (in *instance) merge(ctx context.Context, w work, result *outcome) error {
 
 // mergeOnce leaves the record live if a file changed under it.
 func (in *instance) mergeOnce(ctx context.Context, j journal, w work, p plan) error {
-	g := in.git.in(in.Top)
-	current, err := takeSnapshot(ctx, g, in.scratch())
+	g := in.git.In(in.Top)
+	current, err := gitcmd.TakeSnapshot(ctx, g, in.scratch())
 	if err != nil {
 		return err
 	}
-	merged, err := in.mergeTrees(ctx, g, current.tree, w.tree)
+	merged, err := in.mergeTrees(ctx, g, current.Tree, w.tree)
 	if err != nil {
 		return err
 	}
-	changes, err := g.changes(ctx, current.tree, merged)
+	changes, err := g.Changes(ctx, current.Tree, merged)
 	if err != nil {
 		return err
 	}
@@ -71,55 +71,40 @@ func (in *instance) mergeOnce(ctx context.Context, j journal, w work, p plan) er
 		return err
 	}
 	// The fingerprints must be those of the content that was merged.
-	moved, err := current.git.list(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules")
-	if err != nil || slices.ContainsFunc(changes, func(c change) bool { return slices.Contains(moved, c.path) }) {
+	moved, err := current.Git.List(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules")
+	if err != nil || slices.ContainsFunc(changes, func(c gitcmd.Change) bool { return slices.Contains(moved, c.Path) }) {
 		return err
 	}
-	if err := j.begin(ctx, g.with("GIT_INDEX_FILE="+filepath.Join(in.scratch(), "merged")), merged, p); err != nil {
+	if err := j.begin(ctx, g.With("GIT_INDEX_FILE="+filepath.Join(in.scratch(), "merged")), merged, p); err != nil {
 		return err
 	}
 	return j.complete()
 }
 
-func (in *instance) mergeTrees(ctx context.Context, g git, current, changed string) (string, error) {
-	ours, err := g.commit(ctx, current, in.Base, "The working tree")
-	if err != nil {
-		return "", err
+func (in *instance) mergeTrees(ctx context.Context, g gitcmd.Git, current, changed string) (string, error) {
+	merged, conflicts, err := g.Merge(ctx, in.Base, current, changed)
+	if len(conflicts) > 0 {
+		return "", in.conflict("the changes conflict with others made since the step began", conflicts)
 	}
-	theirs, err := g.commit(ctx, changed, in.Base, "The worktree")
-	if err != nil {
-		return "", err
-	}
-	items, err := g.list(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
-	if answeredNo(err) && len(items) > 0 {
-		var paths []string
-		for _, item := range items[1:] {
-			// Git moves a file aside, under such a name, when a folder has its place.
-			paths = append(paths, strings.TrimSuffix(strings.TrimSuffix(item, "~"+ours), "~"+theirs))
-		}
-		return "", in.conflict("the changes conflict with others made since the step began", paths)
-	} else if err != nil {
-		return "", err
-	}
-	return items[0], nil
+	return merged, err
 }
 
 // edits turns changes into the edits of a plan, deletions first. It finds what
 // git's merge cannot see: the ignored files that are in the way.
-func (in *instance) edits(changes []change) ([]edit, error) {
+func (in *instance) edits(changes []gitcmd.Change) ([]edit, error) {
 	var deletions, writes []edit
 	deleted := deletedSet{in.Top, map[string][]string{}}
 	for _, c := range changes {
-		e := edit{Path: c.path, OldMode: c.oldMode, NewMode: c.newMode, Before: absent}
-		if c.oldMode != modeAbsent {
+		e := edit{Path: c.Path, OldMode: c.OldMode, NewMode: c.NewMode, Before: absent}
+		if c.OldMode != gitcmd.ModeAbsent {
 			var err error
-			if e.Before, err = fingerprint(in.Top, c.path); err != nil {
+			if e.Before, err = fingerprint(in.Top, c.Path); err != nil {
 				return nil, err
 			}
 		}
-		if c.newMode == modeAbsent {
+		if c.NewMode == gitcmd.ModeAbsent {
 			deletions = append(deletions, e)
-			deleted.add(c.path)
+			deleted.add(c.Path)
 		} else {
 			writes = append(writes, e)
 		}
@@ -130,7 +115,7 @@ func (in *instance) edits(changes []change) ([]edit, error) {
 			if !deleted.has(parent) {
 				obstacles = append(obstacles, parent)
 			}
-		} else if e.OldMode == modeAbsent {
+		} else if e.OldMode == gitcmd.ModeAbsent {
 			files, err := filesAt(in.Top, e.Path)
 			if err != nil {
 				return nil, err
@@ -189,21 +174,11 @@ func filesAt(top, name string) (files []string, err error) {
 }
 
 func (in *instance) conflict(reason string, paths []string) error {
-	const mostNamed = 50
-	slices.Sort(paths)
-	paths = slices.Compact(paths)
-	var names []string
-	for _, name := range paths[:min(len(paths), mostNamed)] {
-		names = append(names, strconv.Quote(name))
-	}
-	if len(paths) > mostNamed {
-		names = append(names, fmt.Sprintf("and %d more", len(paths)-mostNamed))
-	}
 	written := "Nothing was merged"
 	if in.PartlyMerged {
 		written = "An interrupted merge has written other files"
 	}
 	return sdk.Permanentf("%s: %s. %s, and the step's changes are kept in the worktree %s. "+
 		"If the run fails for this, settle these files there or in %s, and resume it; if it completes, take the changes from the worktree by hand",
-		reason, strings.Join(names, ", "), written, rawtext.Encode(in.path), rawtext.Encode(in.Top))
+		reason, gitcmd.NamePaths(paths), written, rawtext.Encode(in.path), rawtext.Encode(in.Top))
 }

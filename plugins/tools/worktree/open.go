@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/internal/gitcmd"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
@@ -17,16 +18,16 @@ type origin struct {
 	prefix      string // the step's directory, from top
 }
 
-func locate(ctx context.Context, g git) (o origin, err error) {
-	if o.top, err = g.path(ctx, "--show-toplevel"); noRepository(err) {
-		return o, sdk.Permanentf("a worktree needs a git repository, and %s is in none: run git init in the project, or take worktree off the step", g.dir)
+func locate(ctx context.Context, g gitcmd.Git) (o origin, err error) {
+	if o.top, err = g.Path(ctx, "--show-toplevel"); gitcmd.NoRepository(err) {
+		return o, sdk.Permanentf("a worktree needs a git repository, and %s is in none: run git init in the project, or take worktree off the step", g.Dir)
 	} else if err != nil {
 		return o, err
 	}
-	if o.common, err = g.path(ctx, "--git-common-dir"); err != nil {
+	if o.common, err = g.Path(ctx, "--git-common-dir"); err != nil {
 		return o, err
 	}
-	prefix, err := g.text(ctx, "rev-parse", "--show-prefix")
+	prefix, err := g.Text(ctx, "rev-parse", "--show-prefix")
 	o.prefix = strings.TrimSuffix(prefix, "/")
 	return o, err
 }
@@ -36,7 +37,7 @@ func open(ctx context.Context, scope sdk.Scope, args openArguments) (opened, err
 	if err != nil {
 		return opened{}, err
 	}
-	if err := in.git.checkVersion(ctx); err != nil {
+	if err := in.git.CheckVersion(ctx); err != nil {
 		return opened{}, err
 	}
 	from, err := locate(ctx, in.git)
@@ -86,10 +87,10 @@ func (in *instance) checkPlaces(ctx context.Context, from origin) error {
 	if from.prefix == "" {
 		return nil
 	}
-	err := in.git.in(from.top).run(ctx, "check-ignore", "--quiet", "./"+from.prefix)
+	err := in.git.In(from.top).Run(ctx, "check-ignore", "--quiet", "./"+from.prefix)
 	if err == nil {
 		return sdk.Permanentf("the repository %s ignores %s, so a worktree would neither hold its files nor bring changes back: run git init there, or stop ignoring it", from.top, from.prefix)
-	} else if answeredNo(err) {
+	} else if gitcmd.AnsweredNo(err) {
 		return nil
 	}
 	return err
@@ -119,24 +120,24 @@ func (in *instance) register(ctx context.Context, name string, from origin) erro
 	if err := in.unregister(ctx); err != nil {
 		return err
 	}
-	if err := removeTree(in.path); err != nil {
+	if err := gitcmd.RemoveTree(in.path); err != nil {
 		return err
 	}
-	g := in.git.in(from.top)
+	g := in.git.In(from.top)
 	defer os.RemoveAll(in.scratch())
-	s, err := takeSnapshot(ctx, g, in.scratch())
+	s, err := gitcmd.TakeSnapshot(ctx, g, in.scratch())
 	if err != nil {
 		return err
 	}
-	if in.Base, err = baseCommit(ctx, g, s.tree); err != nil {
+	if in.Base, err = baseCommit(ctx, g, s.Tree); err != nil {
 		return err
 	}
 	// The ref keeps the base from git gc, wherever the step moves its HEAD.
-	if err := g.run(ctx, "update-ref", in.ref(), in.Base); err != nil {
+	if err := g.Run(ctx, "update-ref", in.ref(), in.Base); err != nil {
 		return err
 	}
 	mendWorktrees(from.common)
-	if err := g.run(ctx, "worktree", "add", "--detach", "--no-checkout", in.path, in.Base); err != nil {
+	if err := g.Run(ctx, "worktree", "add", "--detach", "--no-checkout", in.path, in.Base); err != nil {
 		return err
 	}
 	return in.save()
@@ -154,21 +155,21 @@ func mendWorktrees(common string) {
 }
 
 // baseCommit returns HEAD if it holds tree, or else a child of it that does.
-func baseCommit(ctx context.Context, g git, tree string) (string, error) {
-	head, err := g.text(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
+func baseCommit(ctx context.Context, g gitcmd.Git, tree string) (string, error) {
+	head, err := g.Text(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
 	if err == nil {
-		if committed, err := g.text(ctx, "rev-parse", head+"^{tree}"); err != nil || committed == tree {
+		if committed, err := g.Text(ctx, "rev-parse", head+"^{tree}"); err != nil || committed == tree {
 			return head, err
 		}
-	} else if !answeredNo(err) {
+	} else if !gitcmd.AnsweredNo(err) {
 		return "", err
 	}
-	return g.commit(ctx, tree, head, "Uncommitted changes at the start of the step")
+	return g.Commit(ctx, tree, head, "Uncommitted changes at the start of the step")
 }
 
 // populate is the slow part of open, so it runs outside the repository's lock.
 func (in *instance) populate(ctx context.Context) error {
-	if err := in.own().run(ctx, "read-tree", "--reset", "-u", in.Base); err != nil {
+	if err := in.own().Run(ctx, "read-tree", "--reset", "-u", in.Base); err != nil {
 		return err
 	}
 	return in.locked(ctx, in.Common, func() error {

@@ -35,7 +35,7 @@ func release(ctx context.Context, scope sdk.Scope, args releaseArguments) (relea
 }
 
 func (in *instance) holdsIgnored(ctx context.Context) bool {
-	files, err := in.own().list(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
+	files, err := in.own().List(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
 	return err != nil || len(files) > 0
 }
 

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/internal/gitcmd"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
@@ -32,8 +33,8 @@ func treeState(ctx context.Context, scope sdk.Scope, _ struct{}) (stateValue, er
 	if top == "" {
 		return stateValue{}, nil
 	}
-	s, err := readState(ctx, newGit(scope).in(top))
-	if noRepository(err) || errors.Is(err, exec.ErrNotFound) {
+	s, err := readState(ctx, gitcmd.New(scope).In(top))
+	if gitcmd.NoRepository(err) || errors.Is(err, exec.ErrNotFound) {
 		return stateValue{}, nil
 	}
 	return stateValue{s}, err
@@ -58,8 +59,8 @@ func findTop(dir string) string {
 	return top
 }
 
-func readState(ctx context.Context, g git) (*state, error) {
-	head, paths, err := status(ctx, g)
+func readState(ctx context.Context, g gitcmd.Git) (*state, error) {
+	head, paths, err := gitcmd.Status(ctx, g)
 	if err != nil {
 		return nil, err
 	}
@@ -67,38 +68,21 @@ func readState(ctx context.Context, g git) (*state, error) {
 	return &state{head, dirty}, err
 }
 
-// status returns HEAD and the paths that may differ from it.
-func status(ctx context.Context, g git) (head string, paths []string, err error) {
-	// Git must not take a repository further up for a broken one here.
-	g = g.with("GIT_CEILING_DIRECTORIES=" + filepath.Dir(g.dir))
-	lines, err := g.list(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
-		"--untracked-files=all", "--no-renames", "--ignore-submodules=none")
-	fieldsBeforePath := map[byte]int{'?': 1, '1': 8, 'u': 10}
-	for _, line := range lines {
-		if id, is := strings.CutPrefix(line, "# branch.oid "); is && id != "(initial)" {
-			head = id
-		} else if n := fieldsBeforePath[line[0]]; n > 0 && err == nil {
-			paths = append(paths, strings.TrimSuffix(strings.SplitN(line, " ", n+1)[n], "/"))
-		}
-	}
-	return head, paths, err
-}
-
 // identify returns the entries of [state.Dirty] for paths.
-func identify(ctx context.Context, g git, paths []string) (map[string]string, error) {
+func identify(ctx context.Context, g gitcmd.Git, paths []string) (map[string]string, error) {
 	ids := map[string]string{}
 	var files, links []string
 	for _, path := range paths {
-		key, full := rawtext.Encode(path), filepath.Join(g.dir, path)
+		key, full := rawtext.Encode(path), filepath.Join(g.Dir, path)
 		ids[key] = ""
 		switch info, err := os.Lstat(full); {
-		case err != nil || blockingParent(g.dir, path) != "":
+		case err != nil || blockingParent(g.Dir, path) != "":
 		case info.Mode().IsRegular():
 			files = append(files, path)
 		case info.Mode().Type() == fs.ModeSymlink:
 			links = append(links, path)
 		case exists(filepath.Join(full, ".git")):
-			inner, err := readState(ctx, g.in(full))
+			inner, err := readState(ctx, g.In(full))
 			if err != nil {
 				return nil, err
 			}
@@ -111,7 +95,7 @@ func identify(ctx context.Context, g git, paths []string) (map[string]string, er
 }
 
 // identifyFiles asks git, which applies the filters that a commit would.
-func identifyFiles(ctx context.Context, g git, paths []string, ids map[string]string) error {
+func identifyFiles(ctx context.Context, g gitcmd.Git, paths []string, ids map[string]string) error {
 	if len(paths) == 0 {
 		return nil
 	}
@@ -120,7 +104,7 @@ func identifyFiles(ctx context.Context, g git, paths []string, ids map[string]st
 	for _, path := range paths {
 		input.WriteString(`"` + escape.Replace(path) + "\"\n")
 	}
-	if err := g.stream(ctx, strings.NewReader(input.String()), &output, "hash-object", "--stdin-paths"); err != nil {
+	if err := g.Stream(ctx, strings.NewReader(input.String()), &output, "hash-object", "--stdin-paths"); err != nil {
 		return err
 	}
 	for i, id := range strings.Fields(output.String()) {
@@ -130,11 +114,11 @@ func identifyFiles(ctx context.Context, g git, paths []string, ids map[string]st
 }
 
 // identifyLinks hashes by itself, since git hash-object follows links.
-func identifyLinks(ctx context.Context, g git, paths []string, ids map[string]string) error {
+func identifyLinks(ctx context.Context, g gitcmd.Git, paths []string, ids map[string]string) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	format, err := g.text(ctx, "rev-parse", "--show-object-format")
+	format, err := g.Text(ctx, "rev-parse", "--show-object-format")
 	if err != nil {
 		return err
 	}
@@ -143,7 +127,7 @@ func identifyLinks(ctx context.Context, g git, paths []string, ids map[string]st
 		hash = sha256.New()
 	}
 	for _, path := range paths {
-		destination, err := os.Readlink(filepath.Join(g.dir, path))
+		destination, err := os.Readlink(filepath.Join(g.Dir, path))
 		if err != nil {
 			return err
 		}
@@ -160,8 +144,8 @@ func treeChanges(ctx context.Context, scope sdk.Scope, args stateValue) (changed
 	if then == nil {
 		return result, nil
 	}
-	g := newGit(scope).in(findTop(scope.Dir))
-	if g.dir == "" {
+	g := gitcmd.New(scope).In(findTop(scope.Dir))
+	if g.Dir == "" {
 		return result, sdk.Permanentf("%s is no longer in a git repository, so its files cannot be compared", scope.Dir)
 	}
 	now, err := readState(ctx, g)
@@ -189,7 +173,7 @@ func treeChanges(ctx context.Context, scope sdk.Scope, args stateValue) (changed
 	onDisk, err := identify(ctx, g, differing)
 	for key, id := range onDisk {
 		if id != before[key] {
-			result.Files = append(result.Files, filepath.Join(rawtext.Encode(g.dir), key))
+			result.Files = append(result.Files, filepath.Join(rawtext.Encode(g.Dir), key))
 		}
 	}
 	slices.Sort(result.Files)
@@ -197,10 +181,10 @@ func treeChanges(ctx context.Context, scope sdk.Scope, args stateValue) (changed
 }
 
 // content returns the id of every path.
-func (s *state) content(ctx context.Context, g git) (map[string]string, error) {
+func (s *state) content(ctx context.Context, g gitcmd.Git) (map[string]string, error) {
 	ids := map[string]string{}
 	if s.Head != "" {
-		entries, err := g.list(ctx, "ls-tree", "-r", "-z", "--end-of-options", s.Head)
+		entries, err := g.List(ctx, "ls-tree", "-r", "-z", "--end-of-options", s.Head)
 		if err != nil {
 			return nil, err
 		}
