@@ -102,7 +102,7 @@ type Runs interface {
 	// Here and in Logs, an emitter that blocks holds up only its own call, and few events wait for it.
 	Follow(ctx context.Context, id string, after int64, events Emitter) (Run, error)
 	// Changes returns the runs whose status or questions have changed since a
-	// cursor, as they are now. With wait, it returns only once there are some.
+	// cursor, as they are now. With wait, it returns only once there are some, or after a prune.
 	// Package feed keeps the cursor, and knows what is news.
 	Changes(ctx context.Context, cursor string, wait bool) (Changes, error)
 	// Stats adds up what has happened since a time, which may be zero.
@@ -224,12 +224,17 @@ type PruneRequest struct {
 	DryRun    bool          `json:"dry_run,omitempty"`
 	// Force also removes worktrees that hold work.
 	Force bool `json:"force,omitempty"`
+	// Sessions, if set, also removes the conversations that have been idle for so
+	// long, and from the others the messages of that age that a summary stands for.
+	Sessions *time.Duration `json:"sessions,omitempty"`
 }
 
 // Pruned is what a prune did.
 type Pruned struct {
 	Removed       []Run          `json:"removed"`
 	KeptWorktrees []KeptWorktree `json:"kept_worktrees"`
+	// Sessions counts the conversations that were removed whole.
+	Sessions int `json:"sessions,omitempty"`
 }
 
 // KeptWorktree holds work of a run that is gone. A later prune of that run still finds it.

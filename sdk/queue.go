@@ -58,6 +58,8 @@ type Changes struct {
 	Cursor string `json:"cursor"`
 	// More says that further changes are waiting already.
 	More bool `json:"more,omitempty"`
+	// Pruned says that runs have been removed, of which no change will come. It does not say which.
+	Pruned bool `json:"pruned,omitempty"`
 }
 
 // Trigger is a trigger block of maestro.hcl. It has Cron or WebhookSecret.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -43,8 +44,13 @@ func (a *app) pruneCommand() *cobra.Command {
 		}
 		return nil
 	})
+	flags.Func("sessions", "also remove the conversations that have been idle for this `AGE`, and summarised messages as old", func(text string) error {
+		request.Sessions = new(time.Duration)
+		return (*age)(request.Sessions).Set(text)
+	})
 	flags.BoolVar(&request.DryRun, "dry-run", false, "list the runs, and remove nothing")
 	flags.BoolVar(&request.Force, "force", false, "also remove worktrees that hold work")
 	completeFlag(command, "older-than", oneOf("0", "24h", "7d", "30d"))
+	completeFlag(command, "sessions", oneOf("0", "24h", "7d", "30d"))
 	return a.jsonFlag(command)
 }

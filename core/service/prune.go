@@ -12,6 +12,7 @@ import (
 
 	"github.com/maestro-workflows/maestro/core/journal"
 	"github.com/maestro-workflows/maestro/core/plughost"
+	"github.com/maestro-workflows/maestro/core/session"
 	"github.com/maestro-workflows/maestro/core/store"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/proc"
@@ -55,15 +56,42 @@ func (s *Service) Prune(ctx context.Context, request sdk.PruneRequest) (sdk.Prun
 				p.result.Removed = append(p.result.Removed, v.Run)
 			}
 		}
-		return p.result, nil
+		err = p.sessions(ctx)
+		return p.result, err
 	}
 	for batch := range slices.Chunk(victims, pruneBatch) {
 		if err := cmp.Or(ctx.Err(), p.remove(ctx, batch)); err != nil {
 			return p.result, err
 		}
 	}
+	p.failures = append(p.failures, s.store.Reclaim(journal.Day(time.Now())), p.sessions(ctx))
 	s.store.TidySessions()
-	return p.result, errors.Join(append(p.failures, s.store.Reclaim(journal.Day(time.Now())))...)
+	// Whoever names a run may want its text off the disk.
+	return p.result, errors.Join(append(p.failures, s.store.Compact(len(p.IDs) > 0))...)
+}
+
+// sessions spares those in which an unfinished run has had its say.
+func (p *pruning) sessions(ctx context.Context) (err error) {
+	if p.Sessions == nil {
+		return nil
+	}
+	old := session.Pruning{Before: time.Now().Add(-*p.Sessions), Needed: map[string]bool{}, DryRun: p.DryRun}
+	for run, err := range p.summaries(p.store.Recent()) {
+		var stored journal.Stored
+		if err == nil && !run.Status.Ended() {
+			stored, err = journal.Read(p.store, run.ID)
+		}
+		if err != nil {
+			return err
+		}
+		for _, record := range stored.Records {
+			if record.Talk != nil && record.Talk.Exchange != "" {
+				old.Needed[record.Talk.Exchange] = true
+			}
+		}
+	}
+	p.result.Sessions, err = session.NewMemory(p.store, nil).Prune(ctx, old)
+	return err
 }
 
 func (p *pruning) choose() ([]victim, error) {

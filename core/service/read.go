@@ -64,7 +64,8 @@ func (s runs) Changes(ctx context.Context, cursor string, wait bool) (sdk.Change
 		}
 		for _, entry := range feed.Entries {
 			if len(entry.Value) == 0 {
-				continue // pruned
+				changes.Pruned = changes.Pruned || entry.Key == store.PruneMark
+				continue
 			}
 			run, err := summaryOf(entry)
 			if err != nil {
@@ -72,7 +73,7 @@ func (s runs) Changes(ctx context.Context, cursor string, wait bool) (sdk.Change
 			}
 			changes.Runs = append(changes.Runs, run)
 		}
-		if changes.Cursor, changes.More = feed.Cursor, feed.More; len(changes.Runs) > 0 || !wait {
+		if changes.Cursor, changes.More = feed.Cursor, feed.More; len(changes.Runs) > 0 || changes.Pruned || !wait {
 			return changes, nil
 		}
 	}

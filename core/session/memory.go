@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	fastjson "github.com/segmentio/encoding/json"
 
@@ -14,6 +15,9 @@ import (
 	"github.com/maestro-workflows/maestro/core/store"
 	"github.com/maestro-workflows/maestro/sdk"
 )
+
+// The values of a session, under keys that start with its id.
+const windowKey, directoryKey = "/window", "/directory"
 
 // Memory is a project's sessions.
 type Memory struct {
@@ -41,10 +45,12 @@ type window struct {
 	// Cut and Cleared are the session's length when From last moved, and when it was last cleared.
 	Cut     int `json:"cut"`
 	Cleared int `json:"cleared,omitempty"`
+	// ClearedAt is the last use of a session that has no exchange left to tell it.
+	ClearedAt time.Time `json:"cleared_at,omitzero"`
 }
 
 func (m *Memory) window(ctx context.Context, id string) (w window, _ error) {
-	text, err := m.values.Get(ctx, id+"/window")
+	text, err := m.values.Get(ctx, id+windowKey)
 	if err == nil && text != "" {
 		err = json.Unmarshal([]byte(text), &w)
 	}
@@ -53,7 +59,7 @@ func (m *Memory) window(ctx context.Context, id string) (w window, _ error) {
 
 func (m *Memory) setWindow(ctx context.Context, id string, w window) error {
 	data, _ := json.Marshal(w) // it is plain data
-	return m.values.Put(ctx, map[string]string{id + "/window": string(data)})
+	return m.values.Put(ctx, map[string]string{id + windowKey: string(data)})
 }
 
 func (m *Memory) read(key string, from int) (exchanges []Exchange, _ error) {
@@ -113,23 +119,28 @@ func (m *Memory) Clear(ctx context.Context, key string) error {
 		return err
 	}
 	defer s.Close()
-	if end := s.Len(); end > s.Cleared {
-		err = m.setWindow(ctx, s.id, window{From: end, Cut: end, Cleared: end})
+	if s.Len() == 0 {
+		return nil
 	}
-	if err != nil {
+	return m.empty(ctx, s.id, s.Len(), time.Now().UTC())
+}
+
+// empty moves the window first, so that a session is never read with a part of its exchanges gone.
+func (m *Memory) empty(ctx context.Context, id string, end int, at time.Time) error {
+	if err := m.setWindow(ctx, id, window{From: end, Cut: end, Cleared: end, ClearedAt: at}); err != nil {
 		return err
 	}
-	return m.store.Forget(s.id)
+	return m.store.Forget(id, end)
 }
 
 // Directory returns what SetDirectory was last given.
 func (m *Memory) Directory(ctx context.Context, key string) (string, error) {
-	return m.values.Get(ctx, idOf(key)+"/directory")
+	return m.values.Get(ctx, idOf(key)+directoryKey)
 }
 
 // SetDirectory needs no turn in the session, since the agent whose turn it is calls it.
 func (m *Memory) SetDirectory(ctx context.Context, key, dir string) error {
-	return m.values.Put(ctx, map[string]string{idOf(key) + "/directory": dir})
+	return m.values.Put(ctx, map[string]string{idOf(key) + directoryKey: dir})
 }
 
 // Scratch returns the path of a folder of the session's own. It need not exist.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"maps"
-	"strconv"
 	"sync"
 	"time"
 )
@@ -50,8 +49,7 @@ func (o *operations) Spent(name string, total *float64) error {
 				return err
 			}
 			for _, entry := range page.Entries {
-				usd, _ := strconv.ParseFloat(string(entry.Value), 64) // Append wrote it
-				a.set(entry.Key, usd)
+				a.set(entry.Key, dollars(entry.Value))
 			}
 			from, more = page.Next, page.Next != ""
 		}

@@ -24,6 +24,7 @@ const (
 	ticketKeys  = "q/" // run id: its place in the queue
 	changeKeys  = "c/" // stamp: run id
 	valueKeys   = "v/" // owner, NUL, key: value
+	wasteKeys   = "w/" // stamp: bytes that were deleted, and are still in the tables
 )
 
 func recencyKey(run string, started int64) string {
@@ -113,6 +114,8 @@ type shared struct {
 	signals, changes Bell
 	ledger           ledger
 	claims           claims
+	// pruning is held to reclaim or to compact.
+	pruning sync.Mutex
 }
 
 // Claim returns once no append of an earlier holder can land any more.

@@ -2,14 +2,18 @@ package store
 
 import (
 	"errors"
-	"io/fs"
 	"iter"
-	"os"
-	"path/filepath"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dgraph-io/badger/v4"
 )
+
+// PruneMark stands in the place of a run's id, for all runs that were removed. In
+// the feed of changes it follows the latest of them, and in the ledger it has their spending.
+const PruneMark = "pruned"
 
 // Removal names a run that is to go.
 type Removal struct {
@@ -33,8 +37,8 @@ func (c *Client) Pruned(run string) (pruned bool, err error) {
 // Remnants yields what was kept of removed runs, by their ids.
 func (c *Client) Remnants() iter.Seq2[Entry, error] { return c.pages("Remnants", Query{}) }
 
-// Reclaim frees the space of all removed runs, also those of a caller that
-// was killed, and of the ledger before today.
+// Reclaim deletes the data of all removed runs, also those of a caller that
+// was killed, and the ledger before today. [Client.Compact] follows it.
 func (c *Client) Reclaim(today string) error {
 	if !c.Exists() {
 		return nil
@@ -66,92 +70,92 @@ func (o *operations) Remnants(query Query, page *Page) (err error) {
 
 // Reclaim drops the marks of removal last, so it can be cut off anywhere and done again.
 func (o *operations) Reclaim(today string, _ *bool) error {
-	o.ledger.mu.Lock() // first, as in Spent
-	defer o.ledger.mu.Unlock()
-	clear(o.ledger.accounts)
-	o.db.inUse.Lock()
-	defer o.db.inUse.Unlock()
-	defer o.db.wal.forget()
+	o.pruning.Lock()
+	defer o.pruning.Unlock()
 	removed := map[string]bool{}
 	err := o.db.each(removedKeys, func(item *badger.Item) error {
-		run := string(item.Key()[len(removedKeys):])
-		removed[run] = true
-		return errors.Join(removeFile(Folder(".").logPath(run)), removeFile(Folder(".").lockOf(run).Path()))
+		removed[string(item.Key()[len(removedKeys):])] = true
+		return nil
 	})
 	if err != nil || len(removed) == 0 {
 		return err
 	}
-	err = o.db.sweep(func(item *badger.Item) bool {
-		space, rest, _ := strings.Cut(string(item.Key()), "/")
-		owner, _, _ := strings.Cut(rest, "/")
-		switch space + "/" {
-		case journalKeys, inboxKeys:
-			return removed[owner]
-		case changeKeys:
-			run, _ := item.ValueCopy(nil) // it is in the table, which has just been read
-			return removed[string(run)]
-		case ledgerKeys:
-			return owner < today
+	if err := errors.Join(o.foldFeed(removed), o.foldLedger(removed, today)); err != nil {
+		return err
+	}
+	const together = 256
+	for runs := range slices.Chunk(slices.Sorted(maps.Keys(removed)), together) {
+		var prefixes []string
+		var marks []change
+		for _, run := range runs {
+			prefixes, marks = append(prefixes, journalKeys+run+"/", inboxKeys+run+"/"), append(marks, change{key: removedKeys + run})
+			err = errors.Join(err, removeFile(Folder(".").logPath(run)), removeFile(Folder(".").lockOf(run).Path()))
 		}
-		return false
-	})
-	if err != nil {
-		return err
+		if err = errors.Join(err, o.db.erase(nil, prefixes...)); err == nil {
+			err = o.db.write(marks...)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	// Deleting only adds tombstones. This moves them from memory into tables,
-	// and merges those with the tables that hold what they cancel.
-	if err := o.db.badger.DropPrefix([]byte(removedKeys)); err != nil {
-		return err
-	}
-	return o.db.badger.Flatten(1)
+	return nil
 }
 
-// sweep deletes the dead keys, and the files of large values that no other key refers to.
-func (d *db) sweep(dead func(*badger.Item) bool) error {
-	deletions, used := d.badger.NewWriteBatch(), map[string]bool{}
-	defer deletions.Cancel()
-	err := d.each("", func(item *badger.Item) error {
-		if dead(item) {
-			return deletions.Delete(item.KeyCopy(nil))
-		}
-		if item.UserMeta() != inBlob {
-			return nil
-		}
-		name, err := item.ValueCopy(nil)
-		used[string(name)] = true
-		return err
-	})
-	if err != nil {
+// foldFeed puts one [PruneMark] in the place of the changes of removed runs, and of the last mark.
+func (o *operations) foldFeed(removed map[string]bool) error {
+	defer o.changes.Ring()
+	if err := o.db.erase(func(item *badger.Item) bool {
+		run, _ := item.ValueCopy(nil) // it is in the table, which has just been read
+		return removed[string(run)] || string(run) == PruneMark
+	}, changeKeys); err != nil {
 		return err
 	}
-	if err := deletions.Flush(); err != nil {
-		return err
-	}
-	files, err := os.ReadDir(blobsName)
-	for _, file := range files {
-		if err == nil && !used[file.Name()] {
-			err = removeFile(filepath.Join(blobsName, file.Name()))
-		}
-	}
-	return err
+	return o.db.write(change{key: changeKeys, value: []byte(PruneMark), stamped: true})
 }
 
-func (d *db) each(prefix string, visit func(*badger.Item) error) error {
-	return d.badger.View(func(txn *badger.Txn) error {
-		entries := txn.NewIterator(badger.IteratorOptions{Prefix: []byte(prefix)})
-		defer entries.Close()
-		for entries.Rewind(); entries.Valid(); entries.Next() {
-			if err := visit(entries.Item()); err != nil {
+// foldLedger keeps only the sum of what removed runs have put on each account that still counts.
+func (o *operations) foldLedger(removed map[string]bool, today string) error {
+	o.ledger.mu.Lock()
+	defer o.ledger.mu.Unlock()
+	clear(o.ledger.accounts)
+	if err := o.db.erase(func(item *badger.Item) bool { return string(item.Key()) < ledgerKeys+today }, ledgerKeys); err != nil {
+		return err
+	}
+	sums := map[string]float64{}
+	for from, more := "", true; more; {
+		page, err := o.db.scan(ledgerKeys, from, pageSize)
+		if err != nil {
+			return err
+		}
+		var changes []change
+		for _, entry := range page.Entries {
+			if account, run, _ := strings.Cut(entry.Key, "/"); removed[run] {
+				key := ledgerKeys + account + "/" + PruneMark
+				if _, known := sums[key]; !known {
+					earlier, err := o.db.get(key)
+					if sums[key] = dollars(earlier); err != nil {
+						return err
+					}
+				}
+				sums[key] += dollars(entry.Value)
+				changes = append(changes, change{key: ledgerKeys + entry.Key})
+			}
+		}
+		if len(changes) > 0 {
+			for key, usd := range sums {
+				changes = append(changes, change{key: key, value: strconv.AppendFloat(nil, usd, 'g', -1, 64)})
+			}
+			if err := o.db.write(changes...); err != nil {
 				return err
 			}
 		}
-		return nil
-	})
-}
-
-func removeFile(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
+		from, more = page.Next, page.Next != ""
 	}
 	return nil
+}
+
+// dollars reads an entry of the ledger, and is 0 for none.
+func dollars(value []byte) float64 {
+	usd, _ := strconv.ParseFloat(string(value), 64)
+	return usd
 }

@@ -2,7 +2,10 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"os"
+	"slices"
+	"strconv"
 	"testing"
 )
 
@@ -48,6 +51,7 @@ func TestRemovedRunIsUnseenAtOnceAndReclaimedByTheNextProcess(t *testing.T) {
 	}
 
 	must(o.Reclaim("2026-01-02", nil))
+	must(o.Compact(false, nil))
 	want(0, o.Journal, "gone")
 	want(0, o.Receive, "gone")
 	want(2, o.Journal, "kept")
@@ -61,6 +65,53 @@ func TestRemovedRunIsUnseenAtOnceAndReclaimedByTheNextProcess(t *testing.T) {
 		var total float64
 		if must(o.Spent(day, &total)); total != usd {
 			t.Errorf("$%v on %s, want $%v", total, day, usd)
+		}
+	}
+}
+
+func TestALargeDatabaseIsRewrittenOnlyOnceThatPays(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Chdir(t.TempDir())
+	must(Folder(".").create())
+	d, err := openDB()
+	must(err)
+	defer d.badger.Close()
+	o := &operations{shared: &shared{db: d}}
+	const runs = 200
+	for run := range runs {
+		must(o.Append(Batch{Run: strconv.Itoa(run), Records: make([]byte, maxInlineBytes), Announce: true, Spent: map[string]float64{"2026-01-01": 1}}, nil))
+	}
+	next := 0
+	prune := func(count int, named bool) (tables []uint64, size int) {
+		for range count {
+			must(o.Remove([]Removal{{Run: strconv.Itoa(next)}}, nil))
+			next++
+		}
+		must(errors.Join(o.Reclaim("2026-01-01", nil), o.Compact(named, nil)))
+		for _, table := range d.badger.Tables() {
+			tables, size = append(tables, table.ID), size+int(table.OnDiskSize)
+		}
+		return tables, size
+	}
+	first, whole := prune(1, true)
+	if tables, _ := prune(runs/5, false); !slices.Equal(tables, first) {
+		t.Errorf("a fifth is dead, and the tables %v became %v", first, tables)
+	}
+	if _, size := prune(runs/10, false); size > whole*3/4 {
+		t.Errorf("with the next tenth, %d of %d bytes are left", size, whole)
+	}
+
+	// Of all that went, the feed and the ledger each keep one entry.
+	var total float64
+	must(o.Spent("2026-01-01", &total))
+	for _, prefix := range []string{changeKeys, ledgerKeys} {
+		if page, err := d.scan(prefix, "", pageSize); err != nil || len(page.Entries) != runs-next+1 || total != runs {
+			t.Errorf("%s has %d entries for %d runs, which have spent $%v: %v", prefix, len(page.Entries), runs-next, total, err)
 		}
 	}
 }

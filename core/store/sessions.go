@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"iter"
 	"strconv"
+	"strings"
+
+	"github.com/dgraph-io/badger/v4"
 )
 
 func exchangeKey(number int) string { return fmt.Sprintf("%010d", number) }
@@ -27,8 +30,30 @@ func (c *Client) Remember(id string, number int, exchange []byte) error {
 	return c.call("Remember", Batch{Run: id, Number: number, Records: exchange}, new(bool))
 }
 
-// Forget deletes all of a session's exchanges.
-func (c *Client) Forget(id string) error { return c.call("Forget", id, new(bool)) }
+// Forget deletes a session's exchanges before a number.
+func (c *Client) Forget(id string, before int) error {
+	return c.call("Forget", Batch{Run: id, Number: before}, new(bool))
+}
+
+// Sessions yields the id of each session that has exchanges, with no value.
+func (c *Client) Sessions() iter.Seq2[Entry, error] { return c.pages("Sessions", Query{}) }
+
+func (o *operations) Sessions(query Query, page *Page) error {
+	return o.db.view(func(txn *badger.Txn) error {
+		entries := txn.NewIterator(badger.IteratorOptions{Prefix: []byte(sessionKeys)})
+		defer entries.Close()
+		for entries.Seek([]byte(sessionKeys + query.From)); entries.Valid(); {
+			id, _, _ := strings.Cut(string(entries.Item().Key()[len(sessionKeys):]), "/")
+			if len(page.Entries) == pageSize {
+				page.Next = id
+				break
+			}
+			page.Entries = append(page.Entries, Entry{Key: id})
+			entries.Seek([]byte(sessionKeys + id + "/\xff"))
+		}
+		return nil
+	})
+}
 
 // Session lists the exchanges of the session with the id query.Run.
 func (o *operations) Session(query Query, page *Page) (err error) {
@@ -49,21 +74,8 @@ func (o *operations) Remember(batch Batch, _ *bool) error {
 	return o.db.write(change{key: sessionKeys + batch.Run + "/" + exchangeKey(batch.Number), value: batch.Records})
 }
 
-func (o *operations) Forget(id string, _ *bool) error {
-	prefix := sessionKeys + id + "/"
-	for from, more := "", true; more; {
-		page, err := o.db.scan(prefix, from, pageSize)
-		changes := make([]change, len(page.Entries))
-		for i, entry := range page.Entries {
-			changes[i].key = prefix + entry.Key
-		}
-		if err == nil {
-			err = o.db.write(changes...)
-		}
-		if err != nil {
-			return err
-		}
-		from, more = page.Next, page.Next != ""
-	}
-	return nil
+func (o *operations) Forget(batch Batch, _ *bool) error {
+	prefix := sessionKeys + batch.Run + "/"
+	end := prefix + exchangeKey(batch.Number)
+	return o.db.erase(func(item *badger.Item) bool { return string(item.Key()) < end }, prefix)
 }

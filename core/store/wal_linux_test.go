@@ -32,7 +32,7 @@ func TestTheSyncedFileHoldsTheCommit(t *testing.T) {
 			}
 		}
 		if files[name] = true; i == 119 {
-			if err := errors.Join(o.Remove([]Removal{{Run: "gone"}}, nil), o.Reclaim("", nil)); err != nil {
+			if err := errors.Join(o.Remove([]Removal{{Run: "gone"}}, nil), o.Reclaim("", nil), o.Compact(true, nil)); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -16,7 +16,11 @@ func Pruned(w io.Writer, pruned sdk.Pruned, dryRun bool, getenv func(string) str
 	}
 	r := newReport(w, getenv)
 	defer r.out.Flush()
-	r.say(span{normal, verb + plural(len(pruned.Removed), "run") + "."})
+	what := plural(len(pruned.Removed), "run")
+	if pruned.Sessions > 0 {
+		what += " and " + plural(pruned.Sessions, "session")
+	}
+	r.say(span{normal, verb + what + "."})
 	if len(pruned.KeptWorktrees) > 0 {
 		r.say(span{yellow, "These worktrees hold work, and stay until `maestro prune --force ID`:"})
 	}
