@@ -2,20 +2,17 @@ package telemetry
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"sync"
-	"time"
 
 	"github.com/maestro-workflows/maestro/sdk"
 )
-
-// rereadAfter bounds how long a run that was pruned while it waited is still counted. The feed does not tell of that.
-const rereadAfter = 10 * time.Minute
 
 // backlog follows the feed of changes, since other processes add to the queue, and it outlasts a server.
 type backlog struct {
 	mu     sync.Mutex
 	cursor string
-	read   time.Time
 	runs   map[string]unfinished
 }
 
@@ -26,9 +23,10 @@ type unfinished struct {
 }
 
 func (b *backlog) catchUp(ctx context.Context, runs sdk.Runs) error {
-	if time.Since(b.read) > rereadAfter {
-		b.cursor, b.read, b.runs = sdk.FromStart, time.Now(), map[string]unfinished{}
+	if b.runs == nil {
+		b.runs = map[string]unfinished{}
 	}
+	pruned := false
 	for more := true; more; {
 		changes, err := runs.Changes(ctx, b.cursor, false)
 		if err != nil {
@@ -39,7 +37,13 @@ func (b *backlog) catchUp(ctx context.Context, runs sdk.Runs) error {
 				b.runs[run.ID] = unfinished{run.Status, run.Queued, len(run.Questions)}
 			}
 		}
-		b.cursor, more = changes.Cursor, changes.More
+		b.cursor, more, pruned = changes.Cursor, changes.More, pruned || changes.Pruned
+	}
+	if pruned {
+		maps.DeleteFunc(b.runs, func(id string, _ unfinished) bool {
+			_, err := runs.Get(ctx, id)
+			return errors.Is(err, sdk.ErrNotFound)
+		})
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"path/filepath"
 	"strings"
@@ -30,6 +29,11 @@ func (b *bridge) mirror(ctx context.Context, folderID string, wait bool) error {
 				continue
 			}
 			if err := b.take(ctx, func(t *turn) error { return t.update(ctx, owner{ID: run.ID, Started: run.StartedAt}) }); err != nil {
+				return err
+			}
+		}
+		if changes.Pruned {
+			if err := b.sweep(ctx); err != nil {
 				return err
 			}
 		}
@@ -65,7 +69,7 @@ func (t *turn) refresh(ctx context.Context, o owner) error {
 	if err != nil {
 		return err
 	} else if run == nil {
-		return t.forget(ctx, o)
+		return t.forget(ctx, o.nameKey())
 	}
 	return t.show(ctx, *run)
 }
@@ -209,27 +213,16 @@ func (t *turn) vacate(ctx context.Context, name string) error {
 	if err != nil || o.ID == "" {
 		return err
 	}
-	err = t.state.Put(ctx, map[string]string{ownerKeys + name: "", shownKeys + name: "", ownerKeys + moved: o.encode(), shownKeys + moved: shown, o.nameKey(): moved})
+	ended, err := t.state.Get(ctx, endedKeys+name)
+	if err != nil {
+		return err
+	}
+	err = t.state.Put(ctx, map[string]string{
+		ownerKeys + name: "", shownKeys + name: "", endedKeys + name: "",
+		ownerKeys + moved: o.encode(), shownKeys + moved: shown, endedKeys + moved: ended, o.nameKey(): moved,
+	})
 	if err != nil || shown == "" {
 		return err
 	}
 	return t.refresh(ctx, o)
-}
-
-// forget ends the file of a run that was pruned unfinished, or before its end was shown.
-func (t *turn) forget(ctx context.Context, o owner) error {
-	name, err := t.state.Get(ctx, o.nameKey())
-	if err != nil || name == "" {
-		return err
-	}
-	c := cmp.Or(t.read(running+"/"+name), t.read(pending+"/"+name))
-	if c != nil && !t.hasEnded(name) {
-		if task, fault := parse(name, c); fault == nil {
-			err = t.showBegun(ctx, failed, name, task.failedWith("the task was removed by `maestro prune`"))
-		}
-	}
-	if err := cmp.Or(err, t.remove(running+"/"+name)); err != nil {
-		return err
-	}
-	return t.state.Put(ctx, map[string]string{o.nameKey(): "", ownerKeys + name: "", shownKeys + name: "", endedKeys + name: ""})
 }

@@ -125,7 +125,7 @@ func (t *timer) awaitRuns(ctx context.Context) error {
 		}
 		for changed := false; !changed && err == nil; {
 			changes, err = t.host.Runs().Changes(ctx, changes.Cursor, true)
-			changed = slices.ContainsFunc(changes.Runs, func(run sdk.Run) bool { return run.ID == busy })
+			changed = changes.Pruned || slices.ContainsFunc(changes.Runs, func(run sdk.Run) bool { return run.ID == busy })
 		}
 	}
 	return err

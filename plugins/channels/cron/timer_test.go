@@ -98,10 +98,11 @@ func (r worldRuns) Changes(ctx context.Context, cursor string, wait bool) (chang
 		r.w.with(func() {
 			if changes.Cursor, changed = strconv.Itoa(len(r.w.changes)), r.w.changed; cursor != sdk.FromNow {
 				from, _ := strconv.Atoi(cursor)
-				changes.Runs = r.w.changes[from:]
+				changes.Runs = slices.DeleteFunc(slices.Clone(r.w.changes[from:]), func(run sdk.Run) bool { return run.Status == pruned })
+				changes.Pruned = len(changes.Runs) < len(r.w.changes[from:])
 			}
 		})
-		if len(changes.Runs) > 0 || !wait {
+		if len(changes.Runs) > 0 || changes.Pruned || !wait {
 			break
 		}
 		select {
@@ -198,6 +199,13 @@ func TestFiring(t *testing.T) {
 			w.after(minute, "01:00 03:20")
 			w.set(1, pruned)
 			w.after(hour, "01:00 03:20 04:00")
+		},
+		"one that is pruned while it holds back the next lets go": func(w *world) {
+			w.fresh = sdk.StatusPending
+			w.serve(hourly)
+			w.after(2*hour+10*minute, "01:00")
+			w.set(0, pruned)
+			w.after(minute, "01:00 02:10")
 		},
 		"a waiting run does so only once it is answered": func(w *world) {
 			w.fresh = sdk.StatusWaiting

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/maestro-workflows/maestro/sdk"
@@ -48,8 +49,14 @@ func (channel) Serve(ctx context.Context, setup sdk.ChannelSetup, host sdk.Host)
 	if err != nil {
 		return err
 	}
+	handler := newServer(ctx, setup, settings, token, host)
+	if slices.ContainsFunc(setup.Triggers, func(t sdk.Trigger) bool { return t.WebhookSecret != "" }) {
+		expiring, stop := context.WithCancel(ctx)
+		defer stop()
+		go handler.expireBodies(expiring)
+	}
 	server := &http.Server{
-		Handler:           newServer(ctx, setup, settings, token, host),
+		Handler:           handler,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ErrorLog:          slog.NewLogLogger(setup.Log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: headerPatience, ReadTimeout: patience, IdleTimeout: 2 * time.Minute,

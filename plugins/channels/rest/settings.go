@@ -25,8 +25,9 @@ type settings struct {
 	Streams        int    `json:"streams"`
 	Heartbeat      string `json:"heartbeat"`
 	WebhookRepeats bool   `json:"webhook_repeats"`
+	WebhookMemory  string `json:"webhook_memory"`
 
-	heartbeat time.Duration
+	heartbeat, webhookMemory time.Duration
 }
 
 func settingsSchema() *jsonschema.Schema {
@@ -39,12 +40,13 @@ func settingsSchema() *jsonschema.Schema {
 			"streams":         {Type: "integer", Minimum: new(1.0), Description: "The most streams and chat turns that are open at once"},
 			"heartbeat":       {Type: "string", Description: "The time between the heartbeats of a stream"},
 			"webhook_repeats": {Type: "boolean", Description: "Lets a webhook's body start another run under a new delivery id"},
+			"webhook_memory":  {Type: "string", Description: "How long a webhook's body is still known once its run is pruned"},
 		},
 	}
 }
 
 func readSettings(setup sdk.ChannelSetup) (s settings, err error) {
-	s = settings{Rate: 2000, Streams: 1000, Heartbeat: "15s"}
+	s = settings{Rate: 2000, Streams: 1000, Heartbeat: "15s", WebhookMemory: "720h"}
 	if len(setup.Settings) > 0 {
 		if err := json.Unmarshal(setup.Settings, &s); err != nil {
 			return s, sdk.Invalidf("its settings: %v", err)
@@ -52,6 +54,9 @@ func readSettings(setup sdk.ChannelSetup) (s settings, err error) {
 	}
 	if s.heartbeat, err = time.ParseDuration(s.Heartbeat); err != nil || s.heartbeat < 10*time.Millisecond {
 		return s, sdk.Invalidf(`heartbeat is %q: give a duration of 10ms or more, such as "15s"`, s.Heartbeat)
+	}
+	if s.webhookMemory, err = time.ParseDuration(s.WebhookMemory); err != nil || s.webhookMemory < time.Second {
+		return s, sdk.Invalidf(`webhook_memory is %q: give a duration of 1s or more, such as "720h"`, s.WebhookMemory)
 	}
 	source, given := "listen", s.Listen
 	if given == "" {

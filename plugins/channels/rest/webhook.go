@@ -137,7 +137,7 @@ func isPing(event sdk.TriggerEvent) bool {
 func (s *server) fire(ctx context.Context, d *delivery, event sdk.TriggerEvent) (receipt, error) {
 	s.firing.Lock()
 	defer s.firing.Unlock()
-	state, key := s.host.State(), fmt.Sprintf("body %s %x", d.Trigger, sha256.Sum256(event.Body))
+	state, key := s.host.State(), fmt.Sprintf("%s%s %x", bodyKeys, d.Trigger, sha256.Sum256(event.Body))
 	seen, err := state.Get(ctx, key)
 	switch run, id, _ := strings.Cut(seen, " "); {
 	case err != nil:
