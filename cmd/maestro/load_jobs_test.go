@@ -332,7 +332,10 @@ func (j loadJob) telegram(caller *loadCaller, topic int) {
 	text, reply := j.message(caller)
 	j.bot.Send(botapi.Incoming{User: int64(caller.id), Topic: int64(topic), Text: text})
 	j.wait(reply, func() bool {
-		return slices.ContainsFunc(j.bot.Messages(int64(caller.id)), func(m botapi.Message) bool { return m.Text == reply && m.Topic == int64(topic) })
+		return slices.ContainsFunc(j.bot.Messages(int64(caller.id)), func(m botapi.Message) bool {
+			said, notice, _ := strings.Cut(m.Text, "\n")
+			return said == reply && m.Topic == int64(topic) && (notice == "" || strings.HasSuffix(notice, "the older part of the conversation"))
+		})
 	})
 }
 
