@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maestro-workflows/maestro/internal/render"
+	"github.com/maestro-workflows/maestro/plugins/channels/bridge"
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
@@ -25,14 +27,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Args:              exactly("ID"),
 		ValidArgsFunction: a.positional(a.runsBut()),
 		RunE: func(command *cobra.Command, args []string) error {
-			a.catchUp(command.Context())
-			run, file, err := a.runOrFile(command.Context(), args[0])
-			if err == nil && wait && file == nil {
-				if run.Queued && (run.Status == sdk.StatusPending || run.Status == sdk.StatusInterrupted) {
-					a.mentionServer()
-				}
-				run, err = a.service.Runs().Follow(command.Context(), run.ID, 0, sdk.EmitterFunc(func(sdk.Event) {}))
-			}
+			run, file, err := a.lookUp(command.Context(), args[0], wait)
 			if a.json && errors.Is(err, sdk.ErrNotFound) {
 				fmt.Println("null") // by which a program tells this failure from others
 			}
@@ -47,12 +42,31 @@ func (a *app) statusCommand() *cobra.Command {
 				return nil
 			}
 			render.Status(os.Stdout, run, os.Getenv)
-			a.mentionUnserved(run)
+			if a.mentionOn(run, nil); a.on == "" {
+				a.mentionUnserved(run)
+			}
 			return nil
 		},
 	}
 	command.Flags().BoolVar(&wait, "wait", false, "first wait until the run ends, asks, or is interrupted outside the queue")
 	return a.jsonFlag(command)
+}
+
+// lookUp also returns the file of a task that has no run.
+func (a *app) lookUp(ctx context.Context, id string, wait bool) (sdk.Run, *bridge.Task, error) {
+	if a.on != "" {
+		run, err := elsewhere{a}.get(ctx, id, wait)
+		return run, nil, err
+	}
+	a.catchUp(ctx)
+	run, file, err := a.runOrFile(ctx, id)
+	if err == nil && wait && file == nil {
+		if run.Queued && (run.Status == sdk.StatusPending || run.Status == sdk.StatusInterrupted) {
+			a.mentionServer()
+		}
+		run, err = a.service.Runs().Follow(ctx, run.ID, 0, sdk.EmitterFunc(func(sdk.Event) {}))
+	}
+	return run, file, err
 }
 
 func (a *app) listCommand() *cobra.Command {
@@ -109,11 +123,11 @@ func (a *app) logsCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			id, step := args[0], strings.Join(args[1:], "")
 			if a.json {
-				return a.service.Runs().Logs(command.Context(), id, step, follow, sdk.EmitterFunc(printEvent))
+				return a.runs().Logs(command.Context(), id, step, follow, sdk.EmitterFunc(printEvent))
 			}
 			log := render.NewLog(os.Stdout, step != "")
 			defer log.Close()
-			return a.service.Runs().Logs(command.Context(), id, step, follow, log)
+			return a.runs().Logs(command.Context(), id, step, follow, log)
 		},
 	}
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing while the run does")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/maestro-workflows/maestro/cmd/internal/remote"
 	"github.com/maestro-workflows/maestro/cmd/internal/telemetry"
 	"github.com/maestro-workflows/maestro/cmd/internal/wiring"
 	"github.com/maestro-workflows/maestro/core/service"
@@ -45,6 +46,8 @@ func (e usageError) Unwrap() error { return sdk.ErrInvalid }
 type app struct {
 	projectRoot string
 	json        bool
+	// on is the address of the machines that have the run, or empty.
+	on string
 	// service and telemetry are set once the command line has been accepted.
 	service   *service.Service
 	telemetry *telemetry.Telemetry
@@ -95,6 +98,10 @@ func runCommand(args []string) int {
 
 // complain prints err, and returns its exit code.
 func complain(err error) int {
+	if mistakes, ok := errors.AsType[remote.Mistakes](err); ok {
+		fmt.Fprintln(os.Stderr, mistakes)
+		return exitInvalid
+	}
 	if report, ok := errors.AsType[*workflow.Report](err); ok {
 		fmt.Fprintln(os.Stderr, report.Text(render.Colourful(os.Stderr)))
 		return exitInvalid
@@ -123,8 +130,8 @@ Exit codes: 0 completed, 1 failed or cancelled, 2 invalid and nothing ran,
 	root.PersistentFlags().StringVarP(&a.projectRoot, "project-root", "p", "", "the project's `folder` (default: the nearest with maestro.hcl or .git)")
 	completeFlag(root, "project-root", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	root.AddCommand(
-		a.runCommand(), a.resumeCommand(), a.answerCommand(), a.cancelCommand(),
-		a.statusCommand(), a.listCommand(), a.logsCommand(), a.doctorCommand(),
+		a.onFlag(a.runCommand()), a.onFlag(a.resumeCommand()), a.onFlag(a.answerCommand()), a.onFlag(a.cancelCommand()),
+		a.onFlag(a.statusCommand()), a.listCommand(), a.onFlag(a.logsCommand()), a.doctorCommand(),
 		a.validateCommand(), a.fmtCommand(), a.testCommand(), a.graphCommand(), a.statsCommand(), a.pruneCommand(),
 		a.initCommand(),
 		a.serveCommand(), a.uiCommand(), a.delegateCommand(), a.retryCommand(),

@@ -30,14 +30,18 @@ func (a *app) runCommand() *cobra.Command {
 			if request.Workflow = args[0]; command.Flags().Changed("prompt") {
 				request.Inputs["prompt"] = prompt
 			}
-			if detach {
+			switch ranked := command.Flags().Changed("priority"); {
+			case a.on != "" && ranked:
+				return usageError("--priority is for the queue of maestro serve, so it cannot go with --on")
+			case a.on != "" && detach && !how.wait:
+				return elsewhere{a}.submit(command.Context(), request)
+			case a.on == "" && detach:
 				return a.enqueue(command.Context(), sdk.QueueRequest{StartRequest: request}, how)
-			}
-			if command.Flags().Changed("priority") || how.wait {
+			case !detach && (ranked || how.wait):
 				return usageError("--priority and --wait are for a run in the queue: add --detach")
 			}
 			return a.execute(func(events sdk.Emitter) (sdk.Run, error) {
-				return a.service.Runs().Start(command.Context(), request, events)
+				return a.runs().Start(command.Context(), request, events)
 			})
 		},
 	}
@@ -48,7 +52,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringVar(&request.From, "from", "", "take the inputs of this `run`, and reuse those of its results that still hold")
 	flags.StringArrayVar(&request.Rerun, "rerun", nil, "with --from, run this `step` again all the same")
 	flags.BoolVar(&request.TrustTree, "trust-tree", false, "with --from, reuse results although files have changed since")
-	flags.BoolVar(&detach, "detach", false, "put the run in the queue, for maestro serve")
+	flags.BoolVar(&detach, "detach", false, "put the run in the queue, for maestro serve; with --on, submit it and do not follow it")
 	how.flags(command)
 	a.optionFlags(command, &request.Options)
 	completeFlag(command, "input", a.completion(a.inputs))
@@ -89,7 +93,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		Args:              exactly("ID"),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.execute(func(events sdk.Emitter) (sdk.Run, error) {
-				return a.service.Runs().Resume(command.Context(), args[0], changes, events)
+				return a.runs().Resume(command.Context(), args[0], changes, events)
 			})
 		},
 	}
@@ -106,7 +110,7 @@ func (a *app) answerCommand() *cobra.Command {
 		Args:              exactly("ID", "STEP", "VALUE"),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.execute(func(events sdk.Emitter) (sdk.Run, error) {
-				return a.service.Runs().Answer(command.Context(), args[0], args[1], args[2], events)
+				return a.runs().Answer(command.Context(), args[0], args[1], args[2], events)
 			})
 		},
 	})
@@ -120,10 +124,12 @@ func (a *app) cancelCommand() *cobra.Command {
 		ValidArgsFunction: a.positional(a.runsBut(sdk.StatusCompleted, sdk.StatusFailed, sdk.StatusCancelled)),
 		Args:              exactly("ID"),
 		RunE: func(command *cobra.Command, args []string) error {
-			a.catchUp(command.Context())
-			defer a.catchUp(command.Context())
+			if a.on == "" {
+				a.catchUp(command.Context())
+				defer a.catchUp(command.Context())
+			}
 			run, err := a.follow(func(events sdk.Emitter) (sdk.Run, error) {
-				return a.service.Runs().Cancel(command.Context(), args[0], events)
+				return a.runs().Cancel(command.Context(), args[0], events)
 			})
 			if err == nil && a.json {
 				err = printJSON(run)
@@ -171,6 +177,7 @@ func (a *app) follow(run func(sdk.Emitter) (sdk.Run, error)) (sdk.Run, error) {
 	if err == nil && result.Status != sdk.StatusPending {
 		render.Summary(os.Stderr, result, os.Getenv)
 	}
+	a.mentionOn(result, err)
 	return result, err
 }
 

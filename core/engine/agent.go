@@ -76,15 +76,19 @@ func (e *evaluator) agent() (*Agent, sdk.Access) {
 func (p *progress) As(name string) (*Agent, sdk.Access, error) {
 	r := p.run
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	e := r.evaluator(p.frame).remembering()
 	bound, _ := workflow.ParseAccess(cmp.Or(eval.Text(e.attr("access")), string(sdk.AccessFull)))
 	e.as = name
 	agent, access := e.agent()
 	// No transition is under way to write what impure functions gave.
-	r.Journal.Add(r.records)
-	r.records = nil
-	return agent, access.AtMost(bound), e.err
+	memos, err := r.takeMemos()
+	if p.link == nil {
+		r.Journal.Add(memos)
+	}
+	if r.mu.Unlock(); p.link != nil && len(memos) > 0 && err == nil {
+		err = p.link.Send(memos...)
+	}
+	return agent, access.AtMost(bound), cmp.Or(err, e.err)
 }
 
 // adopt takes from an agent's file what the step leaves unset.

@@ -37,13 +37,7 @@ func (r *Run) receive(signal Signal) {
 		r.abort("")
 		return
 	}
-	f := r.root
-	for part := range signal.Addr.Parts() {
-		if f = f.children[part.Addr]; f == nil {
-			return
-		}
-	}
-	if f.job != nil && f.job.Kind == schedule.Ask {
+	if f := r.existing(signal.Addr); f != nil && f.job != nil && f.job.Kind == schedule.Ask {
 		r.answered(f.job, signal.Answer)
 	}
 }

@@ -18,6 +18,9 @@ type job struct {
 	// old is set if an earlier process had the job.
 	old, stopped, done, busy bool
 	stop                     func()
+	// In a run that is spread over machines, try is as in [News], and ends is when a timer is due.
+	try  int
+	ends time.Time
 }
 
 func (r *Run) record(record journal.Record) {
@@ -163,6 +166,7 @@ func (r *Run) dispatch() {
 		}
 		switch j := r.due[0]; {
 		case j.done:
+		case r.spread != nil && r.leave(j):
 		case j.Kind == schedule.Evaluate && isAboutWorktree(j.Query):
 			r.tendWorktree(j)
 		case j.Kind == schedule.Evaluate:

@@ -56,6 +56,8 @@ type Config struct {
 	Stopping <-chan struct{}
 	// Lift ends the budgets that are used up, except the day's and those in Options.
 	Lift bool
+	// Unbounded lifts the default limit on the steps that work at once.
+	Unbounded bool
 	// Past is nil unless results may be reused.
 	Past *Past
 	Seams
@@ -89,6 +91,7 @@ type Run struct {
 	failure       string            // why the engine itself cancelled the run
 	first         []Signal          // those that were stored, until they are received
 	ahead         lookahead
+	spread        *spread // nil unless the run is spread over machines
 	begun, closed bool
 
 	// What the current transition has produced.
@@ -146,21 +149,7 @@ func (r *Run) Execute(ctx context.Context, first []Signal, more <-chan Signal) (
 	if len(r.root.children) == 0 { // a resumed run may need only a few
 		r.goroutines.Go(r.hashDefinitions)
 	}
-	r.transition(func() {
-		r.record(journal.Record{Options: &r.Options})
-		if r.Lift {
-			r.record(journal.Record{Lift: true})
-			r.root.ledger.lift()
-		}
-		r.root.fileBudget, r.first = limits.Budget, first
-		r.change(r.root, journal.Change{Status: sdk.StatusRunning}, nil)
-		r.event(r.root, schedule.Event{Kind: schedule.Continue, Parallel: limits.Parallel, KeepGoing: r.Options.KeepGoing}, nil)
-		r.dispatch()
-		for _, signal := range first {
-			r.receive(signal)
-		}
-		r.first = nil
-	})
+	r.transition(func() { r.open(limits, first) })
 	var overdue <-chan time.Time
 	if limits.Timeout > 0 {
 		overdue = time.After(limits.Timeout)
@@ -170,7 +159,7 @@ func (r *Run) Execute(ctx context.Context, first []Signal, more <-chan Signal) (
 		case signal := <-more:
 			r.transition(func() { r.receive(signal) })
 		case <-overdue:
-			r.transition(func() { r.abort(fmt.Sprintf("the run timed out after %s", limits.Timeout)) })
+			r.transition(func() { r.timeOut(limits) })
 		case <-r.idle:
 			waiting = false
 		case <-r.ctx.Done():
@@ -178,6 +167,27 @@ func (r *Run) Execute(ctx context.Context, first []Signal, more <-chan Signal) (
 		}
 	}
 	return r.close(ctx)
+}
+
+// open begins an execution.
+func (r *Run) open(limits Limits, first []Signal) {
+	r.record(journal.Record{Options: &r.Options})
+	if r.Lift {
+		r.record(journal.Record{Lift: true})
+		r.root.ledger.lift()
+	}
+	r.root.fileBudget, r.first = limits.Budget, first
+	r.change(r.root, journal.Change{Status: sdk.StatusRunning}, nil)
+	r.event(r.root, schedule.Event{Kind: schedule.Continue, Parallel: limits.Parallel, KeepGoing: r.Options.KeepGoing}, nil)
+	r.dispatch()
+	for _, signal := range first {
+		r.receive(signal)
+	}
+	r.first = nil
+}
+
+func (r *Run) timeOut(limits Limits) {
+	r.abort(fmt.Sprintf("the run timed out after %s", limits.Timeout))
 }
 
 // transition runs change and all that follows from it, unless the run is over.
@@ -243,8 +253,12 @@ type Limits struct {
 // Limits evaluates the run's limits. It can be called before Execute.
 func (r *Run) Limits() (Limits, error) {
 	e := r.evaluator(r.root).inside()
+	usual := workflow.DefaultParallel
+	if r.Unbounded {
+		usual = 0
+	}
 	limits := Limits{
-		Parallel: cmp.Or(r.Options.Parallel, workflow.Int(e.value(r.Workflow.Attrs["parallel"]), workflow.DefaultParallel)),
+		Parallel: cmp.Or(r.Options.Parallel, workflow.Int(e.value(r.Workflow.Attrs["parallel"]), usual)),
 		Timeout:  workflow.Duration(e.value(r.Workflow.Attrs["timeout"]), r.Timeout),
 		Budget:   e.budget(r.Workflow.Attrs),
 	}

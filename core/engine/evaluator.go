@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -213,7 +214,15 @@ func (e *evaluator) retractMemos() {
 	})
 }
 
-func (e *evaluator) Dir() string { return e.run.dirOf(e.at) }
+func (e *evaluator) Dir() string {
+	r := e.run
+	if r.View == nil {
+		return r.dirOf(e.at)
+	}
+	dir, err := r.View(r.dirOf(e.at))
+	r.spread.blind = cmp.Or(r.spread.blind, err)
+	return dir
+}
 
 func (e *evaluator) Secret(name string) (string, error) { return e.run.Vault.Get(name) }
 

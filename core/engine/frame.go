@@ -91,6 +91,17 @@ func (r *Run) frame(at addr.Addr) *frame {
 	return f
 }
 
+// existing returns the frame at an address, or nil.
+func (r *Run) existing(at addr.Addr) *frame {
+	f := r.root
+	for part := range at.Parts() {
+		if f = f.children[part.Addr]; f == nil {
+			break
+		}
+	}
+	return f
+}
+
 func (f *frame) newChild(part addr.Part) *frame {
 	child := &frame{addr: part.Addr, parent: f, step: f.step, key: part.Key, pass: part.Pass, ledger: f.ledger}
 	if part.Step != "" {

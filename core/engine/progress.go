@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 type progress struct {
 	run   *Run
 	frame *frame
+	// link takes the place of the journal and of the run's events, in a run that is spread over machines.
+	link Link
 
 	mu      sync.Mutex // guards streams, and keeps events in order
 	streams map[sdk.EventKind]*secret.Stream
@@ -36,7 +39,7 @@ func (p *progress) Emit(event sdk.Event) {
 		hide := p.run.Vault.Hide
 		p.show(sdk.Event{Kind: kind, Tool: hide(event.Tool), CallID: hide(event.CallID), Agent: hide(event.Agent), Status: event.Status, Text: event.Text})
 		if kind == sdk.EventDenied {
-			p.add(journal.Talk{Denied: event.Text})
+			p.Note(journal.Talk{Denied: event.Text})
 		}
 	}
 }
@@ -49,7 +52,7 @@ func (p *progress) showPiece(kind sdk.EventKind, text string) {
 
 func (p *progress) show(event sdk.Event) {
 	event.Run, event.Step, event.Time = p.run.ID, string(p.frame.addr), time.Now().UTC()
-	p.run.Events.Emit(event)
+	cmp.Or[sdk.Emitter](p.link, p.run.Events).Emit(event)
 }
 
 func (p *progress) flush() {
@@ -74,12 +77,21 @@ func (p *progress) History() ([]journal.Talk, int) {
 }
 
 // Record works even after an interrupt, since what was spent has been spent.
-func (p *progress) Record(talk journal.Talk) error { return p.run.sync(p.add(talk)) }
+func (p *progress) Record(talk journal.Talk) error {
+	if p.link != nil {
+		return p.link.Send(journal.Record{Talk: &talk})
+	}
+	return p.run.sync(p.add(talk))
+}
 
 // noteDelay bounds how long a step's prompt is out of sight while its model is at work.
 const noteDelay = 500 * time.Millisecond
 
 func (p *progress) Note(talk journal.Talk) {
+	if p.link != nil {
+		_ = p.Record(talk) // the next record gets the same error
+		return
+	}
 	mark, writer := p.add(talk), p.run.Journal
 	time.AfterFunc(noteDelay, func() { _ = writer.Sync(mark) }) // the next record gets the same error
 }

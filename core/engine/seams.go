@@ -24,6 +24,8 @@ type Seams struct {
 	Answerer Executor
 	// Pause says how long a backoff or an interval really lasts.
 	Pause func(time.Duration) time.Duration
+	// View returns the folder from which expressions read the files of the one called dir.
+	View func(dir string) (string, error)
 	// Launch takes the tasks that became ready together, and must not block. It
 	// sees to it that each is run once. By default all run at once.
 	Launch func([]Task)
@@ -166,11 +168,9 @@ func (r *Run) Surroundings(at addr.Addr) map[string]cty.Value {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	values := map[string]cty.Value{"each": null, "iteration": null, "inputs": null}
-	f := r.root
-	for part := range at.Parts() {
-		if f = f.children[part.Addr]; f == nil {
-			return values
-		}
+	f := r.existing(at)
+	if f == nil {
+		return values
 	}
 	for _, name := range []string{"each", "iteration"} {
 		values[name], _ = r.evaluator(f).Resolve(eval.Ref{Root: name}) // an error comes with null

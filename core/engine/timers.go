@@ -16,15 +16,19 @@ const (
 
 // sleep counts from when the wait began, even if that was in an earlier process.
 func (r *Run) sleep(j *job) {
-	wait := j.frame.interval
-	if j.Status == schedule.Failed {
-		wait = backoff(j.frame.backoff, j.Attempt)
-	}
+	wait := j.pause()
 	if r.Pause != nil {
 		wait = r.Pause(wait)
 	}
 	r.after(j, min(wait, j.since.Add(wait).Sub(r.now)), schedule.Woke)
 	r.setBusy(j, !j.done)
+}
+
+func (j *job) pause() time.Duration {
+	if j.Status == schedule.Failed {
+		return backoff(j.frame.backoff, j.Attempt)
+	}
+	return j.frame.interval
 }
 
 func backoff(first time.Duration, failures int) time.Duration {

@@ -61,7 +61,7 @@ func (r *Run) start(j *job) {
 		}
 		outcome.fingerprint = fingerprint
 		progress.flush()
-		if outcome.CutOff || slices.Contains([]string{"130", "137", "143"}, string(outcome.Details["exit_code"])) {
+		if outcome.signalled() {
 			select {
 			case <-ctx.Done():
 			case <-r.Stopping:
@@ -78,13 +78,23 @@ func (r *Run) start(j *job) {
 	}
 }
 
+// signalled reports whether a shutdown may be what ended the work.
+func (o Outcome) signalled() bool {
+	return o.CutOff || slices.Contains([]string{"130", "137", "143"}, string(o.Details["exit_code"]))
+}
+
 func (r *Run) ended(j *job, outcome Outcome) {
+	event, result := endingOf(outcome)
+	r.event(j.frame, event, result)
+}
+
+func endingOf(outcome Outcome) (schedule.Event, *journal.Result) {
 	result := &journal.Result{ToolResult: outcome.ToolResult, Fingerprint: outcome.fingerprint, Reused: outcome.reused}
 	event := schedule.Event{Kind: schedule.Ended, Final: outcome.Final}
 	if outcome.Err != nil {
 		result.Error, event.Failed, event.Fatal = outcome.Err.Error(), true, sdk.AsError(outcome.Err).OverBudget
 	}
-	r.event(j.frame, event, result)
+	return event, result
 }
 
 // fitOutput drops what is too large for a value, and applies the step's returns.

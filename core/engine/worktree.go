@@ -155,9 +155,6 @@ func (r *Run) tendWorktree(j *job) {
 		result.Fingerprint = r.worktreeFingerprint(f)
 		result.Reused = r.reusesWorktree(f, result.Fingerprint)
 	}
-	if j.Query == schedule.Conclude && tree.unmerged != nil {
-		result.ToolResult = *tree.unmerged
-	}
 	if result.Reused && !f.redone {
 		past := r.Past.view.Concluded(f.addr)
 		switch {
@@ -171,6 +168,20 @@ func (r *Run) tendWorktree(j *job) {
 		return
 	}
 	result.Reused = false
+	do := r.treeDeed(j, result)
+	r.setBusy(j, true)
+	r.later(j, func() {
+		event, result := do(r.ctx)
+		r.transition(func() { r.event(f, event, result) })
+	})
+}
+
+// treeDeed adds to result what the call of [Worktrees] for a query comes to.
+func (r *Run) treeDeed(j *job, result *journal.Result) deed {
+	f, tree := j.frame, j.frame.tree
+	if j.Query == schedule.Conclude && tree.unmerged != nil {
+		result.ToolResult = *tree.unmerged
+	}
 	call := r.Worktrees.Release
 	switch {
 	case j.Query == schedule.Conclude:
@@ -181,12 +192,11 @@ func (r *Run) tendWorktree(j *job) {
 		call = r.Worktrees.Open
 	}
 	scope := r.scopeOf(f, f.parent)
-	r.setBusy(j, true)
-	r.later(j, func() {
-		got, err := call(r.ctx, f.step, scope, tree.name)
+	return func(ctx context.Context) (schedule.Event, *journal.Result) {
+		got, err := call(ctx, f.step, scope, tree.name)
 		if result.Values, _ = json.Marshal(got); err != nil {
 			result = &journal.Result{Error: err.Error(), Worktree: true}
 		}
-		r.transition(func() { r.event(f, schedule.Event{Kind: schedule.Evaluated, Failed: err != nil}, result) })
-	})
+		return schedule.Event{Kind: schedule.Evaluated, Failed: err != nil}, result
+	}
 }

@@ -29,6 +29,8 @@ type Record struct {
 	Place *Place `json:"place,omitempty"`
 	// Try says that a server is about to take the run up.
 	Try bool `json:"try,omitempty"`
+	// Taken says that a machine has begun the work at Addr, and counts those that have.
+	Taken int `json:"taken,omitempty"`
 	// Options opens each execution, with the choices that hold from then on.
 	Options *sdk.Options    `json:"options,omitempty"`
 	Event   *schedule.Event `json:"event,omitempty"`

@@ -200,22 +200,7 @@ func (w *Writer) append(records []Record, consumed []string) (err error) {
 		return err
 	}
 	w.batches++
-	var held sdk.Event
-	for _, record := range records {
-		// A reused step begins and ends in one batch, and is never shown as running.
-		step := w.view.nodes[record.Addr]
-		reused := step != nil && step.Reused
-		if event, ok := record.event(run); ok && (!reused || event.Status != sdk.StatusRunning) {
-			if held.More = true; held.Kind != "" {
-				w.events.Emit(held)
-			}
-			held = event
-			held.Text, held.Reused = secret.Show(event.Text), reused
-		}
-	}
-	if held.Kind != "" {
-		w.events.Emit(held)
-	}
+	w.view.tell(records, w.events)
 	return nil
 }
 

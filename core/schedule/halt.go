@@ -1,5 +1,7 @@
 package schedule
 
+import "github.com/maestro-workflows/maestro/core/addr"
+
 // halt is how firmly something has been told to stop.
 type halt uint8
 
@@ -55,6 +57,13 @@ func (s *State) haltStep(st *step, level halt) {
 	if st.Items && idle && s.expanding[st.addr] == nil {
 		s.continueItems(st)
 	}
+}
+
+// Halted reports whether the work at an address would not be started now. That
+// matters where work can wait a long time after its [Start].
+func (s *State) Halted(at addr.Addr) bool {
+	in := s.instances[at]
+	return in != nil && in.haltInside() != working
 }
 
 // haltInside is the level for the instance's current attempt.

@@ -57,7 +57,7 @@ func (s *State) startWork(in *instance) {
 func (s *State) workEnded(in *instance, event Event) {
 	ending := Ending{Status: Completed}
 	switch {
-	case event.Failed && in.haltInside() >= stopping:
+	case event.Failed && (in.haltInside() >= stopping || event.Withdrawn):
 		ending = cancelled
 	case event.Failed:
 		ending.Status, in.final = Failed, event.Final

@@ -28,6 +28,8 @@ type Event struct {
 	Failed bool `json:"failed,omitempty"`
 	Final  bool `json:"final,omitempty"`
 	Fatal  bool `json:"fatal,omitempty"`
+	// Withdrawn, with Ended and Failed, says that work which is [State.Halted] never began.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 
 	// Yes answers Gate and Until.
 	Yes bool `json:"yes,omitempty"`
@@ -121,6 +123,8 @@ type Command struct {
 	Kind  CommandKind
 	Addr  addr.Addr
 	Query Query
+	// Serial counts the commands of a run, from 1.
+	Serial int
 	// Attempt comes with Begin, and counts on over resumes. With Sleep it is
 	// the number of attempts that failed in a row.
 	Attempt int

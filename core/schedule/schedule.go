@@ -13,6 +13,7 @@ package schedule
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/maestro-workflows/maestro/core/addr"
@@ -56,6 +57,9 @@ func NewGraph(steps []Step) *Graph {
 	return graph
 }
 
+// Steps yields them in the order in which they were given.
+func (g *Graph) Steps() iter.Seq[Step] { return slices.Values(g.steps) }
+
 // State is the progress of one run. It is not safe for concurrent use.
 type State struct {
 	// Whole may be nil. It picks the groups and sub-workflows that are started as
@@ -79,6 +83,7 @@ type State struct {
 	first    []*step          // a stack of those in scopes that have just opened, which take their owner's turn
 	openers  []queue[*ticket] // by depth, the for_each steps that may open an item once nothing else wants a slot
 	commands []Command
+	emitted  int
 }
 
 // New returns the state of a run of graph that waits for its first [Continue].
@@ -165,7 +170,11 @@ func (s *State) nextReady() (*step, bool) {
 	return s.ready.pop()
 }
 
-func (s *State) emit(command Command) { s.commands = append(s.commands, command) }
+func (s *State) emit(command Command) {
+	s.emitted++
+	command.Serial = s.emitted
+	s.commands = append(s.commands, command)
+}
 
 func (s *State) ask(at addr.Addr, query Query) {
 	if s.queries++; query.keepsTurn() {

@@ -61,6 +61,17 @@ func (x *execution) refusal() error {
 	return invalid(report)
 }
 
+// warnings are what the user is told before the first step.
+func (x *execution) warnings() (texts []string) {
+	if x.Err() != nil {
+		return nil
+	}
+	for _, warning := range x.Report().Diagnostics {
+		texts = append(texts, fmt.Sprintf("warning: %s: %s: %s", eval.Place(*warning.Subject), warning.Summary, warning.Detail))
+	}
+	return append(texts, x.notices...)
+}
+
 // execute needs the run's lock. stored is empty for a new run.
 func (x *execution) execute(ctx context.Context, stored journal.Stored, first []engine.Signal, shown sdk.Emitter) (sdk.Run, error) {
 	id, state := x.header.ID, x.service.store
@@ -71,10 +82,7 @@ func (x *execution) execute(ctx context.Context, stored journal.Stored, first []
 	notice := func(text string) {
 		events.Emit(sdk.Event{Kind: sdk.EventNotice, Run: id, Time: time.Now().UTC(), Text: x.run.Vault.Hide(text)})
 	}
-	for _, warning := range x.Report().Diagnostics {
-		notice(fmt.Sprintf("warning: %s: %s: %s", eval.Place(*warning.Subject), warning.Summary, warning.Detail))
-	}
-	for _, text := range x.notices {
+	for _, text := range x.warnings() {
 		notice(text)
 	}
 	x.run.Events, x.run.Journal = events, journal.NewWriter(state, stored, x.run.Vault, events)

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
@@ -128,7 +129,9 @@ func rests(run sdk.Run) bool {
 func (s runs) Logs(ctx context.Context, prefix, step string, follow bool, events sdk.Emitter) error {
 	entry, err := s.store.Find(prefix)
 	if err == nil && step != "" {
-		err = s.checkStepName(entry.Key, step, follow)
+		var run sdk.Run
+		run, err = s.get(entry.Key)
+		err = cmp.Or(err, CheckStepName(run, step, follow))
 	}
 	if err != nil {
 		return err
@@ -138,10 +141,10 @@ func (s runs) Logs(ctx context.Context, prefix, step string, follow bool, events
 	if step != "" {
 		log.Only = func(at string) bool { return at == "" || liesIn(addr.Addr(at), step) }
 	}
+	events = OnlyStep(step, events)
 	show := func(event sdk.Event) {
-		if event.Seq = 0; step == "" || event.Step != "" {
-			events.Emit(event)
-		}
+		event.Seq = 0
+		events.Emit(event)
 	}
 	if follow {
 		_, err = s.followLog(ctx, entry.Key, log, show)
@@ -158,11 +161,19 @@ func (s runs) Tail(ctx context.Context, prefix, step string, before int64) (sdk.
 	return s.store.TailLog(ctx, entry.Key, before, func(at string) bool { return addr.Addr(at).Within(addr.Addr(step)) })
 }
 
-// checkStepName lets a follower name a step that is still to come.
-func (s *Service) checkStepName(id, step string, follow bool) error {
-	run, err := s.get(id)
-	if err != nil || follow && !rests(run) {
-		return err
+// OnlyStep passes on the events at and inside the step that a user has named, if any.
+func OnlyStep(step string, events sdk.Emitter) sdk.EmitterFunc {
+	return func(event sdk.Event) {
+		if step == "" || event.Step != "" && liesIn(addr.Addr(event.Step), step) {
+			events.Emit(event)
+		}
+	}
+}
+
+// CheckStepName lets a follower name a step that is still to come.
+func CheckStepName(run sdk.Run, step string, follow bool) error {
+	if follow && !rests(run) {
+		return nil
 	}
 	var names []string
 	for _, state := range run.Steps {

@@ -107,11 +107,7 @@ func (s *Service) carryOn(ctx context.Context, stored journal.Stored, before sdk
 		first = append(first, *why.signal)
 	}
 	if !slices.ContainsFunc(first, func(signal engine.Signal) bool { return signal.Cancel }) {
-		x.checkInstalled()
-		x.checkSecrets()
-		x.checkOptions()
-		x.checkServers(ctx)
-		x.checkRunners(ctx)
+		x.checkExecutable(ctx)
 		x.noteChangedFiles()
 	}
 	if err := x.refusal(); err != nil {

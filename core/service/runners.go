@@ -39,7 +39,7 @@ func (x *execution) checkRunners(ctx context.Context) {
 			x.Errorf(step.Range, summary, "%s", eval.Sentence(err))
 		}
 	}
-	x.walk(func(_ addr.Addr, step *workflow.Step) bool {
+	x.walk(func(at addr.Addr, step *workflow.Step) bool {
 		forecast := engine.Forecast{Unsure: true}
 		if sound {
 			forecast = x.run.Foresee(step)
@@ -57,6 +57,7 @@ func (x *execution) checkRunners(ctx context.Context) {
 		runner := cmp.Or(forecast.Runner, options.Runner)
 		switch {
 		case forecast.Err != nil:
+		case x.run.Unbounded && x.queued(at): // only the workers of its queue can tell
 		case runner == "" && (!forecast.Unsure || sound && mayTakeDefault(step)):
 			report(step, "No usable runner", noDefault)
 		case sound && !forecast.Unsure:

@@ -44,6 +44,8 @@ type Config struct {
 	Trace string
 	// Keys name the variables that hold the program's own keys, which are kept from agents and from output.
 	Keys []string
+	// Stateful names the plugins whose tools work on the project's store.
+	Stateful []string
 	// CheckSchedule finds the mistake in a trigger's cron and timezone. It may be nil.
 	CheckSchedule func(cron, timezone string) error
 	// TerminalChat names the channel whose sessions a trigger may name although no server hosts it.

@@ -29,10 +29,15 @@ func (s runs) Cancel(ctx context.Context, prefix string, events sdk.Emitter) (sd
 		return sdk.Run{}, err
 	}
 	run, err := s.deliver(ctx, id, engine.Signal{Cancel: true}, nil, false, events)
-	if err == nil && run.Status.Ended() && run.Status != sdk.StatusCancelled {
-		err = invalidf("run %s has %s already, so there is nothing to cancel", id, run.Status)
+	return run, cmp.Or(err, CheckCancelled(run))
+}
+
+// CheckCancelled takes a run as it is after a cancel.
+func CheckCancelled(run sdk.Run) error {
+	if run.Status.Ended() && run.Status != sdk.StatusCancelled {
+		return invalidf("run %s has %s already, so there is nothing to cancel", run.ID, run.Status)
 	}
-	return run, err
+	return nil
 }
 
 func (s runs) Answer(ctx context.Context, prefix, name, typed string, events sdk.Emitter) (sdk.Run, error) {
@@ -50,6 +55,25 @@ func (s runs) Answer(ctx context.Context, prefix, name, typed string, events sdk
 	}
 	x.plugins.Close()
 	run := journal.Fold(stored.Records).Run(s.store.Held(id))
+	return x.answer(run, name, typed, func(signal engine.Signal, question sdk.StepState) (sdk.Run, error) {
+		at, answer := signal.Addr, signal.Answer
+		requeue := s.queues || run.Queued
+		if requeue && !question.Deadline.IsZero() && question.Deadline.Before(time.Now()) {
+			return run, fmt.Errorf("step %s no longer takes an answer: its deadline has passed", at)
+		}
+		run, err := s.deliver(ctx, id, signal, x.run.Vault, requeue, events)
+		if err != nil {
+			return sdk.Run{}, err
+		}
+		if earlier := x.storedAnswer(at); earlier != nil && !bytes.Equal(earlier, answer) {
+			return run, invalidf("step %s was answered already, with %s", at, secret.ShowJSON(x.run.Vault.MaskJSON(earlier)))
+		}
+		return run, nil
+	})
+}
+
+// answer checks what was typed, has it delivered if the question is open, and says what came of that.
+func (x *execution) answer(run sdk.Run, name, typed string, deliver func(engine.Signal, sdk.StepState) (sdk.Run, error)) (sdk.Run, error) {
 	question, err := findQuestion(run, x.main, name)
 	if err != nil {
 		return sdk.Run{}, invalid(err)
@@ -60,15 +84,8 @@ func (s runs) Answer(ctx context.Context, prefix, name, typed string, events sdk
 		return sdk.Run{}, invalidf("step %s: %s", at, x.run.Vault.Hide(err.Error()))
 	}
 	if question.Status == sdk.StatusWaiting {
-		requeue := s.queues || run.Queued
-		if requeue && !question.Deadline.IsZero() && question.Deadline.Before(time.Now()) {
-			return run, fmt.Errorf("step %s no longer takes an answer: its deadline has passed", at)
-		}
-		if run, err = s.deliver(ctx, id, engine.Signal{Addr: at, Answer: answer}, x.run.Vault, requeue, events); err != nil {
-			return sdk.Run{}, err
-		}
-		if earlier := x.storedAnswer(at); earlier != nil && !bytes.Equal(earlier, answer) {
-			return run, invalidf("step %s was answered already, with %s", at, secret.ShowJSON(x.run.Vault.MaskJSON(earlier)))
+		if run, err = deliver(engine.Signal{Addr: at, Answer: answer}, question); err != nil {
+			return run, err
 		}
 		if i := slices.IndexFunc(run.Steps, func(step sdk.StepState) bool { return step.ID == question.ID }); i >= 0 {
 			question = run.Steps[i]

@@ -34,13 +34,7 @@ func (s runs) Start(ctx context.Context, request sdk.StartRequest, events sdk.Em
 			p.plugins.Warm(treeStateTool)
 		}
 	}
-	x, err := s.prepare(ctx, p, request, func(x *execution) {
-		x.checkInstalled()
-		x.checkSecrets()
-		x.checkOptions()
-		x.checkServers(ctx)
-		x.checkRunners(ctx)
-	})
+	x, err := s.prepare(ctx, p, request, func(x *execution) { x.checkExecutable(ctx) })
 	if err != nil {
 		return sdk.Run{}, err
 	}
@@ -79,6 +73,15 @@ func (s *Service) load(request *sdk.StartRequest) *program {
 
 // prepare checks a new run, and returns it with its header once the store is there.
 func (s *Service) prepare(ctx context.Context, p *program, request sdk.StartRequest, check func(*execution)) (*execution, error) {
+	x, err := s.draft(ctx, p, request, check)
+	if err != nil {
+		return nil, err
+	}
+	return x, s.store.Connect()
+}
+
+// draft is prepare without the store.
+func (s *Service) draft(ctx context.Context, p *program, request sdk.StartRequest, check func(*execution)) (*execution, error) {
 	s.check(ctx, p)
 	if p.main == nil {
 		return nil, invalid(p.Err())
@@ -109,7 +112,7 @@ func (s *Service) prepare(ctx context.Context, p *program, request sdk.StartRequ
 	if err := x.fillHeader(inputs); err != nil {
 		return nil, invalid(err)
 	}
-	return x, s.store.Connect()
+	return x, nil
 }
 
 // titleOf takes text without secrets, since a cut could halve one.
@@ -155,6 +158,15 @@ func (x *execution) fillHeader(inputs map[string]cty.Value) (err error) {
 		}
 	}
 	return nil
+}
+
+// checkExecutable checks what the run needs of this machine.
+func (x *execution) checkExecutable(ctx context.Context) {
+	x.checkInstalled()
+	x.checkSecrets()
+	x.checkOptions()
+	x.checkServers(ctx)
+	x.checkRunners(ctx)
 }
 
 func (x *execution) checkSecrets() {

@@ -29,6 +29,7 @@ var stepShapes = sync.OnceValue(func() map[Kind]shape {
 		"for_each": collection, "parallel": count,
 		"until": {Type: cty.Bool}, "max_iterations": count, "interval": duration, "until_message": text,
 		"continue_on_error": flag, "join": flag, "always": flag, "worktree": flag, "merge": flag,
+		"queue": {Type: cty.String, Refine: once(func(name cty.Value) error { return CheckQueue(name.AsString()) })},
 	}
 	exec := rules{"env": {Type: cty.Map(cty.String)}, "stdin": text, "dir": text}
 	own := map[Kind][]rules{
@@ -87,6 +88,7 @@ func (d *decoder) step(block *hclsyntax.Block, w *Workflow, in *Body, depth int)
 	s.dependsOn = d.dependsOn(s.Attrs.take("depends_on"))
 	s.Returns = d.returns(s.Attrs.take("returns"), s.Attrs.take("choices"))
 	d.checkPairs(s)
+	s.Queue = eval.Text(d.constant(s.Attrs.take("queue")))
 	merge := s.Attrs.take("merge")
 	s.Worktree, s.Merge = d.isSet(s.Attrs.take("worktree")), merge == nil || d.isSet(merge)
 

@@ -18,7 +18,7 @@ import (
 )
 
 // Definition returns what the step says, without layout, comments, the steps
-// inside it, and what only says which instances there are.
+// inside it, and what only says which instances there are, or where.
 func (s *Step) Definition() []byte {
 	var text bytes.Buffer
 	writeBody(&text, s.syntax, s.File.source)
@@ -33,7 +33,7 @@ func (a *Agent) FileText() string {
 
 func writeBody(w io.Writer, body *hclsyntax.Body, source []byte) {
 	for _, name := range slices.Sorted(maps.Keys(body.Attributes)) {
-		if name != "description" && name != "for_each" && name != "parallel" {
+		if name != "description" && name != "for_each" && name != "parallel" && name != "queue" {
 			fmt.Fprintln(w, name, spelling(body.Attributes[name].Expr, source))
 		}
 	}

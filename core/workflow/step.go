@@ -66,6 +66,8 @@ type Step struct {
 	Attrs                  Attrs
 	Join, Always, Tolerant bool
 	Worktree, Merge        bool
+	// Queue names the workers for the step and those inside it, on other machines. It may be empty.
+	Queue string
 	// Returns is nil unless the step has returns or choices.
 	Returns *Returns
 	// Tool is set for a command, shell or tool step. Details are the further

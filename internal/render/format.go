@@ -139,8 +139,8 @@ func valueText(data json.RawMessage) string {
 	return string(data)
 }
 
-// shellWord quotes word for a POSIX shell if it must be: zsh refuses build[0].
-func shellWord(word string) string {
+// ShellWord quotes word for a POSIX shell if it must be: zsh refuses build[0].
+func ShellWord(word string) string {
 	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 	if word = label(word); word != "" && strings.Trim(word, safe) == "" {
 		return word

@@ -28,7 +28,7 @@ func StatusOfFile(w io.Writer, task sdk.Run, getenv func(string) string) {
 	r.say()
 	r.say(span{faint, "  This is from the task's file: no run is stored."})
 	if task.Status == sdk.StatusFailed {
-		r.say(span{normal, "  Retry: "}, span{cyan, "maestro retry " + shellWord(task.ID) + " -i TEXT"})
+		r.say(span{normal, "  Retry: "}, span{cyan, "maestro retry " + ShellWord(task.ID) + " -i TEXT"})
 	}
 }
 

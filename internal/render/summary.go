@@ -117,17 +117,17 @@ func (r report) more(total int, noun string) {
 }
 
 func (r report) next(run sdk.Run) {
-	id := shellWord(run.ID)
+	id := ShellWord(run.ID)
 	var advice [][2]string
 	waiting := slices.DeleteFunc(questions(run), func(step sdk.StepState) bool { return hasPassed(step.Deadline) })
 	for _, step := range waiting[:min(len(waiting), maxListed)] {
-		advice = append(advice, [2]string{"Answer", "maestro answer " + id + " " + shellWord(step.ID) + " VALUE"})
+		advice = append(advice, [2]string{"Answer", "maestro answer " + id + " " + ShellWord(step.ID) + " VALUE"})
 	}
 	switch run.Status {
 	case sdk.StatusFailed:
 		logs := "maestro logs " + id
 		if cause := culprit(run); cause.ID != "" {
-			logs += " " + shellWord(cause.ID)
+			logs += " " + ShellWord(cause.ID)
 		}
 		advice = append(advice, [2]string{"Logs", logs}, [2]string{"Resume", "maestro resume " + id})
 		if run.Kind == sdk.KindTask {

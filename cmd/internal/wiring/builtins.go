@@ -61,8 +61,8 @@ var Builtins = []struct {
 // childless are the built-in plugins that start no process, so that a server needs only one of each.
 var childless = []string{"anthropic", "openai", "files", "calculator", "datetime", "fail", "agents", "memory", "workflows"}
 
-// Stateful are the built-in plugins whose tools work on the project's own store.
-var Stateful = []string{"agents", "memory", "clones", "workflows"}
+// stateful are the built-in plugins whose tools work on the project's own store.
+var stateful = []string{"agents", "memory", "clones", "workflows"}
 
 // programs describes the built-in plugins, each served by the binary at self.
 func programs(self string) []plughost.Program {

@@ -30,6 +30,7 @@ func Config(root string) (config service.Config, _ error) {
 	}
 	config = service.Config{Dir: dir, Root: service.FindRoot(dir), Programs: programs(self), StoreCommand: []string{self, StoreRole}}
 	config.Translators, config.Import = Translators(), agentmaestro.Import()
+	config.Stateful = stateful
 	config.CheckSchedule, config.TerminalChat = cron.Check, cli.ChatName
 	if root != "" {
 		if config.Root, err = RealPath(root); err != nil {
