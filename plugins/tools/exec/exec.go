@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -60,7 +61,10 @@ func (tool) Call(ctx context.Context, call sdk.Call, events sdk.Emitter) (sdk.To
 	stderr := &capture{kind: sdk.EventStderr, events: events}
 	command.Stdout, command.Stderr = stdout, stderr
 
+	watchSignals()
+	began := time.Now()
 	exit, err := proc.Run(ctx, command)
+	awaitShutdown(ctx, time.Since(began))
 	switch {
 	case err != nil && exit.Code == 0:
 		exit.Code = notStarted
