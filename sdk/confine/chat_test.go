@@ -14,7 +14,7 @@ func TestChatHasItsCloneAndNothingElse(t *testing.T) {
 	top := tree(t, "maestro.hcl", ".maestro -> data", "data/projects/shop/.git/config", "data/projects/shop/out -> ../../..", "data/scratch/s/left.txt")
 	for dir, paths := range map[string]map[string]string{
 		"projects/shop": {
-			"main.go": "rw", "config.yaml": "rw", "workflows/a.hcl": "rw", ".git/config": "r", ".claude/settings.json": "r", "maestro.hcl": "r",
+			"main.go": "rw", "config.yaml": "rw", "workflows/a.hcl": "rw", ".git/config": "", ".git/HEAD": "r", ".claude/settings.json": "r", "maestro.hcl": "r",
 			".env": "", "../other/main.go": "", "out/maestro.hcl": "",
 		},
 		"scratch/s": {"left.txt": "", ".": ""},

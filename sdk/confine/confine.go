@@ -145,8 +145,9 @@ func (f *Fence) ruleFor(place string, need sdk.Access) (rule, bool) {
 		}
 	}
 	for dir := place; dir != filepath.Dir(dir) && dir != f.top; dir = filepath.Dir(dir) {
+		name := fold(filepath.Base(dir))
 		for rule := range f.rules() {
-			if !rule.forbids(need) {
+			if !rule.forbids(need) || !rule.mayEndIn(name) {
 				continue
 			}
 			if base, ok := rule.match(dir); ok && (!rule.inProject || fold(base) == fold(f.root) || isProject(base)) && !rule.lapsesIn(base) {

@@ -23,7 +23,25 @@ type rule struct {
 var rules = []rule{
 	{pattern: ".env", secret: true},
 	{pattern: ".env.*", secret: true},
+	{pattern: "*.env", secret: true},
+	{pattern: ".envrc", secret: true},
 	{pattern: ".maestro", secret: true},
+
+	// Other programs keep logins here, in a repository or in a home folder.
+	{pattern: ".git/config", secret: true},
+	{pattern: ".git-credentials", secret: true},
+	{pattern: ".netrc", secret: true},
+	{pattern: ".npmrc", secret: true},
+	{pattern: ".pypirc", secret: true},
+	{pattern: ".ssh", secret: true},
+	{pattern: ".gnupg", secret: true},
+	{pattern: ".aws", secret: true},
+	{pattern: ".kube", secret: true},
+	{pattern: ".docker/config.json", secret: true},
+	{pattern: ".config/gh", secret: true},
+	{pattern: ".claude.json", secret: true},
+	{pattern: ".claude/.credentials.json", secret: true},
+	{pattern: ".copilot/config.json", secret: true},
 
 	{pattern: ".git"},
 	{pattern: ".agent_bridge"},
@@ -35,7 +53,6 @@ var rules = []rule{
 	{pattern: "config.yaml", inProject: true, standsIn: true},
 
 	{pattern: ".claude"},
-	{pattern: ".claude.json"},
 	{pattern: ".mcp.json"},
 	{pattern: ".codex"},
 	{pattern: ".copilot"},
@@ -73,6 +90,11 @@ func (r rule) lapsesIn(project string) bool {
 	return err == nil
 }
 
+// mayEndIn is a quick test before match, for a folded name.
+func (r rule) mayEndIn(name string) bool {
+	return strings.HasSuffix(r.pattern, name) || strings.Contains(r.pattern, "*")
+}
+
 // match reports whether place ends with the pattern, and returns the rest of it.
 func (r rule) match(place string) (base string, ok bool) {
 	for pattern := r.pattern; pattern != "."; pattern = path.Dir(pattern) {
@@ -88,8 +110,10 @@ func (r rule) match(place string) (base string, ok bool) {
 // existing returns the paths that the rule protects at the top of a project.
 func (r rule) existing(project string) []string {
 	names := []string{r.pattern}
-	if strings.Contains(r.pattern, "*") {
+	if first, _, _ := strings.Cut(r.pattern, "/"); strings.Contains(r.pattern, "*") {
 		names, _ = fs.Glob(os.DirFS(project), r.pattern)
+	} else if _, err := os.Lstat(filepath.Join(project, first)); err != nil {
+		return nil
 	}
 	var paths []string
 	for _, name := range names {

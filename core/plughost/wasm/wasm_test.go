@@ -373,7 +373,7 @@ func TestAKnownModuleWaitsForItsFirstCall(t *testing.T) {
 func TestProtectedFiles(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	for _, name := range []string{".env", ".maestro/state", ".git/config", ".github/hooks/a", "sub/.env", "plain/a", "maestro.hcl"} {
+	for _, name := range []string{".env", ".maestro/state", ".git/config", ".git/HEAD", ".github/hooks/a", "sub/.env", "plain/a", "maestro.hcl"} {
 		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte("kept"), 0o600))
 	}
@@ -388,7 +388,7 @@ func TestProtectedFiles(t *testing.T) {
 			p.fails(what, name, `set access = "full"`)
 		}
 	}
-	p.gives("read", ".git/config", `"kept"`)
+	p.gives("read", ".git/HEAD", `"kept"`)
 	p.gives("list", ".", "6")
 	p.gives("rename", "plain", "null")
 	must(t, os.Symlink(".maestro", filepath.Join(dir, "alias")))
