@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,16 +49,26 @@ func (in *Installer) install(ctx context.Context, r request) error {
 }
 
 func (in *Installer) checkRequest(r request) error {
-	target, err := url.Parse(strings.TrimPrefix(r.source, gitPrefix))
 	switch {
 	case in.PluginDir == "":
 		return invalidf("plugins are kept in your config folder, and there is none: set HOME")
+	case holdsLogin(r.source):
+		return invalidf("a source is written into the project's files, so it cannot hold a login or a token: leave that to git's or docker's credentials, or download the file and install that")
 	case !isPlain(r.source):
 		return invalidf("the source %q has a character that cannot be shown", r.source)
-	case err == nil && target.User != nil && target.Scheme != "ssh":
-		return invalidf("a source is written into the project's files, so it cannot hold a login: leave that to git's or docker's credentials")
 	}
 	return nil
+}
+
+// holdsLogin does not parse the URL, since a password may have characters that keep it from being one.
+func holdsLogin(source string) bool {
+	scheme, rest, _ := strings.Cut(strings.ToLower(strings.TrimPrefix(source, gitPrefix)), "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	if login, _, found := strings.Cut(authority, "@"); found && (scheme != "ssh" || strings.Contains(login, ":")) {
+		return true
+	}
+	_, query, _ := strings.Cut(rest, "?")
+	return slices.ContainsFunc([]string{"token=", "key=", "secret=", "password=", "signature=", "sig="}, func(name string) bool { return strings.Contains(query, name) })
 }
 
 func (in *Installer) installStaged(ctx context.Context, r request) error {
