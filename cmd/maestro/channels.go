@@ -14,24 +14,21 @@ import (
 	"github.com/maestro-workflows/maestro/plugins/channels/telegram"
 )
 
-// impliedChannels names the channels that a project gets without a block.
+// impliedChannels names the channels that a project gets without a block. Telegram is not
+// among them: a token may be that of another program's bot, whose messages polling would use up.
 func (a *app) impliedChannels(declared service.Declared) (names []string) {
 	if declared.Cron {
 		names = append(names, cron.Name)
 	}
 	_, noBridge := os.Stat(bridge.Dir(a.service.Root, nil))
-	unconfigured := len(declared.Channels) == 0 && noBridge != nil
-	if unconfigured || declared.Webhooks {
+	if len(declared.Channels) == 0 && noBridge != nil || declared.Webhooks {
 		names = append(names, rest.Name)
-	}
-	if unconfigured && declared.Secrets[telegram.TokenVariable] != "" {
-		names = append(names, telegram.Name)
 	}
 	names = append(names, bridge.Name) // it waits for its folder, which may be made at any time
 	return names
 }
 
-// mentionOmitted is for those whose first block, or bridge folder, has turned an implied channel off.
+// mentionOmitted names the channels that a user may expect, and that are off.
 func (a *app) mentionOmitted(log *slog.Logger, served []string) {
 	if !slices.Contains(served, rest.Name) {
 		log.Info("the HTTP API is off: a channel block for rest in maestro.hcl turns it on")

@@ -505,12 +505,10 @@ func TestTelegramCannotRunChatInAnotherSession(t *testing.T) {
 	b.await(2, "echo ")
 }
 
-func TestTelegramIsImpliedByItsToken(t *testing.T) {
-	p := newProject(t, nil)
-	a, token := &app{service: &service.Service{}}, map[string]string{"TELEGRAM_BOT_TOKEN": botapi.Token}
-	a.service.Root = p.dir
-	implied := func(declared service.Declared) bool { return slices.Contains(a.impliedChannels(declared), "telegram") }
-	got := []bool{implied(service.Declared{Secrets: token}), implied(service.Declared{}), implied(service.Declared{Secrets: token, Channels: []string{"rest"}})}
-	p.write(".agent_bridge/pending/note", "")
-	wantJSON(t, append(got, implied(service.Declared{Secrets: token})), `[true, false, false, false]`)
+// It asks no server, which would call Telegram itself if this broke.
+func TestATokenAloneStartsNoBot(t *testing.T) {
+	t.Setenv("TELEGRAM_BOT_TOKEN", botapi.Token)
+	a := &app{service: &service.Service{}}
+	a.service.Root = t.TempDir()
+	wantJSON(t, a.impliedChannels(service.Declared{}), `["rest", "bridge"]`)
 }

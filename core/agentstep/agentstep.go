@@ -19,6 +19,7 @@ import (
 	"github.com/maestro-workflows/maestro/core/engine"
 	"github.com/maestro-workflows/maestro/core/journal"
 	"github.com/maestro-workflows/maestro/core/plughost"
+	"github.com/maestro-workflows/maestro/core/secret"
 	"github.com/maestro-workflows/maestro/core/session"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/price"
@@ -48,6 +49,8 @@ type Services struct {
 	// Prices are the project's own, by [price.Name].
 	Prices   map[string]price.Price
 	Sessions *session.Memory
+	// Withheld has the secrets that no tool's result may show to a model.
+	Withheld *secret.Vault
 	// Said holds the notices that are given only once in a run.
 	Said *sync.Map
 	// Call calls a tool, as Plugins does, with the host that the tool is to have.

@@ -84,6 +84,9 @@ func (s *step) invoke(ctx context.Context, call sdk.ToolCall) (sdk.ToolOutcome, 
 	if failure == nil {
 		if err := schemas.Validate(spec.Input, call.Args); err != nil {
 			failure = fmt.Errorf("the arguments do not fit the schema of %s, so it was not called: %w", call.Name, err)
+		} else if marker := s.Withheld.MarkerIn(string(call.Args)); marker != "" && spec.Access.Allows(sdk.AccessEdit) {
+			// A file that was read and is written back would lose its secret.
+			failure = fmt.Errorf("%s stands for a secret that you are not shown, so %s was not called: leave that text as it is, and change only what is around it", marker, call.Name)
 		}
 	}
 	var result sdk.ToolResult
@@ -119,11 +122,11 @@ func (s *step) invoke(ctx context.Context, call sdk.ToolCall) (sdk.ToolOutcome, 
 	if failure != nil || !spec.HandsOff {
 		result.Handoff = nil
 	}
-	return sdk.ToolOutcome{CallID: call.ID, Text: describe(result, failure), Failed: failure != nil}, result.Handoff, nil
+	return sdk.ToolOutcome{CallID: call.ID, Text: describe(result, failure, s.Withheld.Hide), Failed: failure != nil}, result.Handoff, nil
 }
 
-// describe writes a result for a model to read.
-func describe(result sdk.ToolResult, failure error) string {
+// describe writes a result for a model to read. It hides secrets before it cuts.
+func describe(result sdk.ToolResult, failure error, hide func(string) string) string {
 	var parts []string
 	add := func(label, name string, data json.RawMessage) {
 		text := string(data)
@@ -132,7 +135,7 @@ func describe(result sdk.ToolResult, failure error) string {
 			text = fmt.Sprintf("[only the end of %d bytes]\n%s", size, text)
 		}
 		if text != "" {
-			parts = append(parts, label+shorten(rawtext.Readable(text), maxOutcomeBytes))
+			parts = append(parts, label+shorten(rawtext.Readable(hide(text)), maxOutcomeBytes))
 		}
 	}
 	add("", "output", result.Output)
@@ -140,7 +143,7 @@ func describe(result sdk.ToolResult, failure error) string {
 		add(name+": ", name, result.Details[name])
 	}
 	if failure != nil {
-		parts = append(parts, "error: "+shorten(rawtext.Readable(failure.Error()), maxOutcomeBytes))
+		parts = append(parts, "error: "+shorten(rawtext.Readable(hide(failure.Error())), maxOutcomeBytes))
 	}
 	if len(parts) == 0 {
 		return "(no output)"
@@ -154,7 +157,7 @@ func shorten(text string, limit int) string {
 		return text
 	}
 	head, tail := text[:limit/2], text[len(text)-limit/2:]
-	// Whole lines where there are any, so that a cut does not halve a secret.
+	// Whole lines, where there are any.
 	if i := strings.LastIndexByte(head, '\n'); i > len(head)/2 {
 		head = head[:i]
 	}

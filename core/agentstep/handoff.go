@@ -55,7 +55,7 @@ func (s *step) acceptHandoff(call sdk.ToolCall, handoff sdk.Handoff) (sdk.ToolOu
 	case s.conversation().handoff != nil:
 		mistake = errors.New("another agent has been handed the conversation already, and only one can be")
 	}
-	move := journal.Talk{Outcome: &sdk.ToolOutcome{CallID: call.ID, Text: describe(sdk.ToolResult{}, mistake), Failed: true}}
+	move := journal.Talk{Outcome: &sdk.ToolOutcome{CallID: call.ID, Text: describe(sdk.ToolResult{}, mistake, s.Withheld.Hide), Failed: true}}
 	if mistake == nil {
 		move.Handoff = &sdk.Handoff{Agent: next.Name, Message: handoff.Message}
 		move.Outcome = &sdk.ToolOutcome{CallID: call.ID, Final: true, Text: "Handed over to " + next.Name + "."}

@@ -41,7 +41,7 @@ func (e *evaluator) agent() (*Agent, sdk.Access) {
 	agent := &Agent{
 		Name:         named.Name,
 		Description:  eval.Text(attr("description")),
-		Prompt:       rawtext.Readable(eval.Text(e.attr("prompt"))),
+		Prompt:       rawtext.Readable(e.run.withheld.Hide(eval.Text(e.attr("prompt")))),
 		Instructions: rawtext.Readable(eval.Text(attr("instructions"))),
 		Session:      eval.Text(e.attr("session")),
 		Runner:       cmp.Or(eval.Text(attr("runner")), options.Runner),

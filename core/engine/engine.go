@@ -39,9 +39,11 @@ type Config struct {
 	// Protected is as in [sdk.Scope].
 	Protected []string
 	Vault     *secret.Vault
-	Catalog   workflow.Catalog
-	Executor  Executor
-	Journal   *journal.Writer
+	// Told names the secrets that a prompt may hold. Any other has got there by accident, as in a command's output.
+	Told     []string
+	Catalog  workflow.Catalog
+	Executor Executor
+	Journal  *journal.Writer
 	// Events takes the output of steps. Changes of status come from the journal.
 	Events sdk.Emitter
 	// Asker may be nil.
@@ -71,10 +73,11 @@ type Run struct {
 	// idle is closed when nothing is going on any more.
 	idle        chan struct{}
 	goroutines  sync.WaitGroup
-	asking      sync.Mutex   // lets one question at a time through to Asker
-	spare       chan func()  // reaches a goroutine that has finished a task
-	definitions sync.Map     // the hash of each step's
-	unwritten   atomic.Int64 // the mark that syncSoon is to reach, or 0
+	asking      sync.Mutex    // lets one question at a time through to Asker
+	spare       chan func()   // reaches a goroutine that has finished a task
+	definitions sync.Map      // the hash of each step's
+	unwritten   atomic.Int64  // the mark that syncSoon is to reach, or 0
+	withheld    *secret.Vault // the secrets that are not Told
 	// These are constants, but for tests.
 	maxInstances, fullBatch int
 
@@ -106,7 +109,7 @@ type Run struct {
 func New(config Config) *Run {
 	r := &Run{Config: config, idle: make(chan struct{}), state: schedule.New(config.Workflow.Body.Graph), now: time.Now(), opened: map[addr.Addr]int{}}
 	r.maxInstances, r.fullBatch = workflow.MaxInstances, fullBatch
-	r.spare = make(chan func())
+	r.spare, r.withheld = make(chan func()), config.Vault.Distinctive(config.Told...)
 	r.root = &frame{ledger: newLedger(), body: config.Workflow.Body, file: &fileScope{Workflow: config.Workflow, inputs: config.Inputs}}
 	return r
 }

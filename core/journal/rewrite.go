@@ -56,9 +56,9 @@ func (w rewriter) record(r Record) Record {
 	r.Header = edited(r.Header, func(h *Header) {
 		h.Sources, h.Inputs = mapped(h.Sources, w.text), mapped(h.Inputs, w.data)
 		h.Origin.Labels = mapped(h.Origin.Labels, w.text)
-		h.Flags.Answers = mapped(h.Flags.Answers, w.text)
+		w.options(&h.Flags)
 	})
-	r.Options = edited(r.Options, func(o *sdk.Options) { o.Answers = mapped(o.Answers, w.text) })
+	r.Options = edited(r.Options, w.options)
 	r.Agents = mapped(r.Agents, func(agent *sdk.Agent) *sdk.Agent {
 		return edited(agent, func(a *sdk.Agent) { a.Description, a.Instructions = w.text(a.Description), w.text(a.Instructions) })
 	})
@@ -74,6 +74,10 @@ func (w rewriter) record(r Record) Record {
 		t.Message, t.Outcome = edited(t.Message, w.message), edited(t.Outcome, w.outcome)
 	})
 	return r
+}
+
+func (w rewriter) options(o *sdk.Options) {
+	o.Answers, o.Model, o.PreferModel = mapped(o.Answers, w.text), w.text(o.Model), w.text(o.PreferModel)
 }
 
 func (w rewriter) message(m *sdk.Message) {

@@ -5,7 +5,9 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"html"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
@@ -44,6 +46,46 @@ func spellings(name, value string) []form {
 	// A key of many lines gets indented, numbered, or cut to its last few.
 	for i, line := range strings.Split(trimmed, "\n") {
 		forms = append(forms, form{fmt.Sprintf("%s:line-%d", name, i+1), strings.TrimSpace(line), minLineLength})
+	}
+	return slices.Concat(forms, rarerSpellings(name, trimmed), parts(name, trimmed))
+}
+
+func rarerSpellings(name, value string) []form {
+	raw := rawtext.Decode(value)
+	encoded := base64.RawStdEncoding.EncodeToString([]byte(raw))[:len(raw)*8/6]
+	forms := []form{
+		{name + ":json-twice", insideQuotes(insideQuotes(value, false), false), 1},
+		{name + ":json-html-twice", insideQuotes(insideQuotes(value, true), false), 1},
+		{name + ":url-path", url.PathEscape(raw), 1},
+		{name + ":html", html.EscapeString(value), 1},
+		{name + ":base64-url", base64.RawURLEncoding.EncodeToString([]byte(raw))[:len(encoded)], minKeyLength},
+	}
+	// The base64 command wraps its lines, and so cuts a long key.
+	const width = 76
+	for at := 0; len(encoded) > width && at < len(encoded); at += width {
+		forms = append(forms, form{fmt.Sprintf("%s:base64-line-%d", name, at/width+1), encoded[at:min(at+width, len(encoded))], minLineLength})
+	}
+	return forms
+}
+
+// parts lists the keys inside a value, which a program takes out and prints alone: the
+// password of a URL, and the last word of "Bearer KEY", "id:KEY" or each of "name=KEY,...".
+func parts(name, value string) (forms []form) {
+	if password, ok := loginOf(value).Password(); ok {
+		if looksRandom(password) {
+			basic := base64.StdEncoding.EncodeToString([]byte(loginOf(value).Username() + ":" + password))
+			forms = []form{{name + ":password", rawtext.Encode(password), 1}, {name + ":password-url", url.QueryEscape(password), 1}, {name + ":login", basic, 1}}
+		}
+		return forms
+	}
+	if strings.Contains(value, "\n") || strings.Contains(value, "://") { // their other words are no secret
+		return nil
+	}
+	for i, pair := range strings.Split(value, ",") {
+		pair = strings.TrimRight(strings.ReplaceAll(pair, "%20", " "), "= ")
+		if word := pair[strings.LastIndexAny(pair, "=: ")+1:]; looksRandom(word) {
+			forms = append(forms, form{fmt.Sprintf("%s:part-%d", name, i+1), word, minLineLength})
+		}
 	}
 	return forms
 }

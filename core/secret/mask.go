@@ -2,6 +2,7 @@ package secret
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -77,16 +78,17 @@ func (v *Vault) Unmask(text string) (string, error) {
 
 func (v *Vault) formOf(label string) (string, error) {
 	name, _, _ := strings.Cut(label, ":")
-	value, err := v.Get(name)
-	if err != nil {
-		return "", err
+	variable := strings.TrimSuffix(name, shadowed) // the environment may no longer override it
+	value := cmp.Or(v.values[name], v.others[name], v.others[variable])
+	if value == "" {
+		return "", v.unset(variable)
 	}
 	for _, form := range spellings(name, value) {
 		if form.label == label {
 			return form.text, nil
 		}
 	}
-	return "", fmt.Errorf("the secret %s has fewer lines than it had: set it to its old value, or start a new run", name)
+	return "", fmt.Errorf("the secret %s has fewer lines or parts than it had: set it to its old value, or start a new run", variable)
 }
 
 // MaskJSON masks each string in data, keys too. A number that holds a secret becomes a string.

@@ -75,3 +75,35 @@ func TestSecretInAJSONNumber(t *testing.T) {
 		t.Errorf("want an error without the value, got %v", err)
 	}
 }
+
+func TestOnlyWhatLooksLikeASecretIsMaskedUnasked(t *testing.T) {
+	for entry, masked := range map[string]bool{
+		"NPM_TOKEN=npm_a1b2c3d4e5f6": true, "db_password=correct horse 9": true, "DATABASE_URL=mysql://app:a1b2c3d4e5f6@db.invalid/shop": true,
+		"POSTGRES_PASSWORD=postgres": false, "DATABASE_URL=postgres://postgres:postgres@localhost": false, "JIRA_ISSUE_KEY=PLATFORM-12345": false,
+		"MAX_TOKEN=100000000000": false, "TLS_PRIVATE_KEY=/etc/ssl/key2.pem": false, "GIT_COMMIT=0af7651916cd43dd8448": false, "MAESTRO_STEP_KEY=3f9a0c51d2e7/deploy": false,
+	} {
+		t.Run(entry, func(t *testing.T) {
+			name, value, _ := strings.Cut(entry, "=")
+			t.Setenv(name, value)
+			vault := vaultOf(t, nil)
+			text := vault.Mask(value)
+			if back, err := vault.Unmask(text); (text != value) != masked || back != value || err != nil {
+				t.Errorf("it was masked as %q, and came back as %q, %v", text, back, err)
+			}
+			if _, err := vault.Get(name); err == nil {
+				t.Error("a workflow that does not name it can get it")
+			}
+			t.Setenv(name, "")
+			if _, err := vaultOf(t, nil).Unmask(text); masked && (err == nil || !strings.Contains(err.Error(), name+" is not set")) {
+				t.Errorf("without it, a resume gives %v", err)
+			}
+		})
+	}
+}
+
+func TestDistinctiveSparesWordsNumbersAndWhatIsMeant(t *testing.T) {
+	vault := vaultOf(t, map[string]string{"PIN": "test", "CHAT": "123456789", "A": "same-value", "MEANT": "the same-value", "KEY": "another-value"})
+	if got := vault.Distinctive("MEANT").Hide("test 123456789 the same-value another-value"); got != "test 123456789 the same-value [secret:KEY]" {
+		t.Errorf("got %q", got)
+	}
+}

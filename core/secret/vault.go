@@ -27,6 +27,8 @@ const minKeyLength = 8
 type Vault struct {
 	names  []string
 	values map[string]string
+	// others are all variables, of which those that look like secrets are masked unasked.
+	others map[string]string
 	// forms are the ways in which the values may be spelt, longest first.
 	forms  []form
 	masker *strings.Replacer
@@ -35,7 +37,7 @@ type Vault struct {
 }
 
 // Open reads a workflow's secrets and the runners' keys from the environment,
-// or else from the .env file of the project at root.
+// or else from the .env file of the project at root. It also masks the other variables there that look like secrets.
 func Open(root string, secrets, keys []string) *Vault { return OpenOr(root, secrets, keys, nil) }
 
 // OpenOr is [Open] with values for the secrets that are not set.
@@ -52,13 +54,23 @@ func OpenOr(root string, secrets, keys []string, fallbacks map[string]string) *V
 			v.addForms(name, value)
 		}
 	}
+	v.others = surroundings(dotenv)
+	for _, name := range slices.Sorted(maps.Keys(v.others)) {
+		if v.values[name] == "" && looksSecret(name, v.others[name]) {
+			v.addForms(name, v.others[name])
+		}
+	}
 	slices.SortStableFunc(v.forms, func(a, b form) int { return len(b.text) - len(a.text) })
+	v.use(v.forms)
+	return v
+}
+
+func (v *Vault) use(forms []form) {
 	var pairs []string
-	for _, form := range v.forms {
+	for _, form := range forms {
 		pairs = append(pairs, form.text, form.marker())
 	}
-	v.masker = strings.NewReplacer(pairs...)
-	return v
+	v.forms, v.masker = forms, strings.NewReplacer(pairs...)
 }
 
 func readDotenv(path string) (map[string]string, error) {
@@ -86,7 +98,7 @@ func (v *Vault) addForms(name, value string) {
 	}
 }
 
-// Names lists the variables that hold secrets, set or not.
+// Names lists the variables that are declared to hold secrets, set or not.
 func (v *Vault) Names() []string { return v.names }
 
 // Get returns the value of a secret, or an error that says how to set it.
@@ -97,10 +109,14 @@ func (v *Vault) Get(name string) (string, error) {
 	if _, known := slices.BinarySearch(v.names, name); !known {
 		return "", fmt.Errorf("the secret %s is not named in the workflow: call secret(%q) there, and pass the value on", name, name)
 	}
+	return "", v.unset(name)
+}
+
+func (v *Vault) unset(name string) error {
 	if v.dotenvErr != nil {
-		return "", fmt.Errorf("the secret %s is not in the environment, and %w", name, v.dotenvErr)
+		return fmt.Errorf("the secret %s is not in the environment, and %w", name, v.dotenvErr)
 	}
-	return "", fmt.Errorf("the secret %s is not set: export it, or put it in the project's .env file", name)
+	return fmt.Errorf("the secret %s is not set: export it, or put it in the project's .env file", name)
 }
 
 // Pick returns those of the named secrets that are set.

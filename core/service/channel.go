@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/maestro-workflows/maestro/core/eval/suggest"
+	"github.com/maestro-workflows/maestro/core/secret"
 	"github.com/maestro-workflows/maestro/core/workflow"
 	"github.com/maestro-workflows/maestro/sdk"
 )
@@ -18,12 +19,16 @@ type channelHost struct {
 	name string
 	// builtIn are the built-in workflows that it may start.
 	builtIn []string
+	// vault keeps secrets out of its state, which has what people typed.
+	vault *secret.Vault
 }
 
 func (h channelHost) Runs() sdk.Runs         { return h }
 func (h channelHost) Catalog() sdk.Catalog   { return catalog{h.Service} }
 func (h channelHost) Sessions() sdk.Sessions { return sessions{h.Service, h.owns} }
-func (h channelHost) State() sdk.State       { return h.store.Values("channel " + h.name) }
+func (h channelHost) State() sdk.State {
+	return hidingState{h.store.Values("channel " + h.name), h.vault}
+}
 
 func (h channelHost) Start(ctx context.Context, request sdk.StartRequest, events sdk.Emitter) (sdk.Run, error) {
 	if err := h.admit(&request); err != nil {

@@ -33,12 +33,12 @@ type execution struct {
 
 func (s *Service) newExecution(p *program, header *journal.Header, options sdk.Options, vault *secret.Vault, inputs map[string]cty.Value) *execution {
 	p.plugins.UseVault(vault)
-	agents := agentstep.Services{Plugins: p.plugins, Prices: p.Config.Prices, Sessions: session.NewMemory(s.store, vault), Said: &sync.Map{}}
+	agents := agentstep.Services{Plugins: p.plugins, Prices: p.Config.Prices, Sessions: session.NewMemory(s.store, vault), Said: &sync.Map{}, Withheld: vault.Distinctive()}
 	x := &execution{program: p, service: s, header: header, agents: agents, probed: map[runnerIn]probed{}}
 	x.agents.Call = x.callTool
 	config := engine.Config{
 		ID: header.ID, Workflow: p.main, Inputs: inputs, Root: s.Root, Dir: s.located(header.Dir),
-		Options: options, Origin: header.Origin, Protected: s.inboxes(p, vault), Vault: vault, Catalog: p.plugins, Worktrees: worktrees{p.plugins},
+		Options: options, Origin: header.Origin, Protected: append(s.inboxes(p, vault), s.ownFiles(p)...), Vault: vault, Told: p.toldSecrets(), Catalog: p.plugins, Worktrees: worktrees{p.plugins},
 		DailyUSD: p.Config.DailyUSD, Spent: s.store.Spent,
 	}
 	if header.InChat() {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/maestro-workflows/maestro/core/queue"
-	"github.com/maestro-workflows/maestro/core/secret"
 	"github.com/maestro-workflows/maestro/core/workflow"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/sleep"
@@ -92,14 +91,6 @@ func (h adoptingHost) adopt(prefix string) {
 	}
 }
 
-// consoleHost keeps secrets out of a foreground channel's state, which has what a person typed.
-type consoleHost struct {
-	sdk.Host
-	vault *secret.Vault
-}
-
-func (h consoleHost) State() sdk.State { return hidingState{h.Host.State(), h.vault} }
-
 // CheckRunners returns why the agents of a run could not work, without starting it.
 func (s *Service) CheckRunners(ctx context.Context, request sdk.StartRequest) error {
 	p := s.load(&request)
@@ -172,13 +163,13 @@ func (s *Service) ServeChannel(ctx context.Context, call ChannelCall) (err error
 			return found || call.Executes(run.Origin)
 		}, channel.setup.Log)()
 	}
-	own := channelHost{runs{s, call.Adopts}, call.Name, call.BuiltIn}
+	own := channelHost{runs{s, call.Adopts}, call.Name, call.BuiltIn, c.vault.Distinctive()}
+	if s.foreground { // it keeps only lines of text, which a short secret's marker cannot break
+		own.vault = c.vault
+	}
 	var host sdk.Host = own
 	if call.Adopts {
 		host = adoptingHost{own, &adopted}
-	}
-	if s.foreground {
-		host = consoleHost{host, c.vault}
 	}
 	return channel.Serve(ctx, channel.setup, host)
 }

@@ -2,10 +2,12 @@ package service
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/maestro-workflows/maestro/core/eval"
 	"github.com/maestro-workflows/maestro/core/plughost"
 	"github.com/maestro-workflows/maestro/core/workflow"
 )
@@ -51,14 +53,35 @@ func (p *program) secretNames() (secrets, keys []string) {
 	for _, tool := range p.plugins.AllTools() {
 		keys = append(keys, tool.Secrets...)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(secrets))), append(keys, p.channelKeys()...)
-}
-
-func (p *program) channelKeys() (keys []string) {
 	for _, channel := range p.plugins.Channels() {
 		keys = append(keys, channel.Secrets...)
 	}
-	return keys
+	return slices.Compact(slices.Sorted(slices.Values(secrets))), keys
+}
+
+// toldSecrets names those that the workflows ask for, or that a trigger gives one as an input.
+func (p *program) toldSecrets() (names []string) {
+	config := p.Display(filepath.Join(p.Root, workflow.ConfigName))
+	uses := slices.DeleteFunc(slices.Clone(p.Secrets), func(use eval.SecretUse) bool { return use.Range.Filename == config })
+	for _, trigger := range p.Config.Triggers {
+		if trigger.Inputs != nil {
+			uses = append(uses, trigger.Inputs.Secrets()...)
+		}
+	}
+	for _, use := range uses {
+		names = append(names, use.Name)
+	}
+	return names
+}
+
+// ownFiles lists the run's workflow files, in which an agent could give its next run more access.
+func (s *Service) ownFiles(p *program) (paths []string) {
+	for _, w := range p.Workflows {
+		if dir := filepath.Dir(w.Path); dir != workflow.BuiltinDir(s.Root) && dir != filepath.Join(s.Root, "workflows") { // those are protected anyway
+			paths = append(paths, s.portable(w.Path))
+		}
+	}
+	return paths
 }
 
 // nowhere is the place of a mistake that is not in a file.

@@ -44,8 +44,6 @@ type Declared struct {
 	// Channels are the plugins' names for those that have a block.
 	Channels       []string
 	Cron, Webhooks bool
-	// Secrets holds the keys of any channel that are set.
-	Secrets map[string]string
 }
 
 // Served reports whether a process works the project's queue.
@@ -85,7 +83,7 @@ func (s *Service) Serve(ctx context.Context, options ServeOptions) error {
 		names, plugins = append(names, channel.setup.Name), append(plugins, channel.Name)
 		intake.Add(1)
 		keepers.Go(func() {
-			host := channelHost{runs: runs{s, true}, name: channel.setup.Name}
+			host := channelHost{runs: runs{s, true}, name: channel.setup.Name, vault: c.vault.Distinctive()}
 			channel.emptyInbox(working, host)
 			intake.Done()
 			if err := channel.keep(hosting, host); err != nil {
@@ -149,8 +147,7 @@ func (c *serving) channels(implied func(Declared) []string, log *slog.Logger) (c
 	return channels
 }
 
-func (c *serving) declared() Declared {
-	declared := Declared{Secrets: c.vault.Pick(c.channelKeys())}
+func (c *serving) declared() (declared Declared) {
 	for _, block := range c.Config.Channels {
 		declared.Channels = append(declared.Channels, block.Plugin)
 	}

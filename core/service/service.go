@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"sync/atomic"
 
@@ -84,7 +85,15 @@ type runs struct {
 var noEvents = sdk.EmitterFunc(func(sdk.Event) {})
 
 // FindRoot returns the nearest folder from dir upward that has maestro.hcl or .git, or else dir.
-func FindRoot(dir string) string { return cmp.Or(nearest(dir, workflow.ConfigName, ".git"), dir) }
+// It passes over one that all users share, such as /tmp, where anyone could have put those.
+func FindRoot(dir string) string {
+	root := cmp.Or(nearest(dir, workflow.ConfigName, ".git"), dir)
+	const shared = fs.ModeSticky | 0o002
+	if info, err := os.Stat(root); err == nil && info.Mode()&shared == shared {
+		return dir
+	}
+	return root
+}
 
 // invalidError marks an error as [sdk.ErrInvalid] without adding to its text.
 type invalidError struct{ error }

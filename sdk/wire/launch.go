@@ -176,6 +176,8 @@ func (c *child) HostToPlugin(network, address string) (string, string, error) {
 	return network, address, nil
 }
 
+const maxLastWords = 2048
+
 // lastWords keeps the start of what a plugin prints, where a panic names its cause.
 type lastWords struct {
 	mu   sync.Mutex
@@ -183,17 +185,16 @@ type lastWords struct {
 }
 
 func (w *lastWords) Write(p []byte) (int, error) {
-	const limit = 2048
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.text.Write(p[:min(len(p), limit-w.text.Len())])
+	w.text.Write(p[:min(len(p), maxLastWords+1-w.text.Len())])
 	return len(p), nil
 }
 
 func (w *lastWords) String() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.text.String()
+	return rawtext.Head(w.text.String(), maxLastWords)
 }
 
 func quote(printed string) string {

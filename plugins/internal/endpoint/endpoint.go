@@ -17,6 +17,7 @@ import (
 	"github.com/joho/godotenv"
 
 	"github.com/maestro-workflows/maestro/sdk"
+	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
 
 // Vendor describes the service that a runner uses unless it is told otherwise.
@@ -124,7 +125,7 @@ func (e Endpoint) Quote(text string) string {
 	if len(e.Key) >= shortestKey {
 		text = strings.ReplaceAll(text, e.Key, "["+e.KeySource+"]")
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%.500s", strings.Join(strings.Fields(text), " ")), ".")
+	return strings.TrimSuffix(rawtext.Head(strings.Join(strings.Fields(text), " "), 500), ".")
 }
 
 // Client is shared by all tasks, so that a fan-out reuses its connections.
