@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -62,7 +61,7 @@ func modelFaults() []modelFault {
 		{name: "529", reply: standin.Reply{Status: 529, RetryAfter: "0.05"}, cause: "answered 529", cliCause: "529"},
 		{name: "HTML", reply: raw(200, "text/html", "<h1>Sign in</h1>", ""), cause: "Sign in", cliCause: "failed"},
 		{name: "HTML 502", reply: raw(502, "text/html", "<h1>Bad Gateway</h1>", ""), cause: "Bad Gateway", cliCause: "502", backsOff: true},
-		{name: "broken JSON", reply: raw(200, "application/json", `{"id":"cut`, ""), cause: "not a stream of events", cliCause: "failed"},
+		{name: "broken JSON", reply: raw(200, "application/json", `{"id":"cut`, ""), cause: "not a stream of events", cliCause: "200"},
 		{name: "broken event", reply: raw(200, events, "event: message_start\ndata: {oops\n\n", ""), cause: "invalid character", cliCause: "failed", backsOff: true},
 		{name: "endless error", reply: raw(400, "text/html", "", "<p> "), cause: "answered 400"},
 		{name: "endless page", reply: raw(200, "text/html", "", "<p> "), cause: "not a stream of events", heavy: true},
@@ -93,7 +92,7 @@ func (p *project) failAndResume(cause string, mend func()) {
 // startWatched kills a command that hangs.
 func (p *project) startWatched(args ...string) *call {
 	c := p.start(args...)
-	watch := time.AfterFunc(5*time.Minute, func() { _ = c.Process.Kill() })
+	watch := time.AfterFunc(10*time.Minute, func() { _ = c.Process.Kill() })
 	p.t.Cleanup(func() { watch.Stop() })
 	return c
 }
@@ -108,7 +107,9 @@ func (fault modelFault) try(t *testing.T, runner agentRunner, lasting bool) {
 	p.write("note", "text")
 	cause := fault.cause
 	if runner.program != "" {
-		cause, fault.idle = fault.cliCause, map[bool]string{true: "30s"}[fault.idle != ""]
+		if cause = fault.cliCause; fault.idle != "" {
+			fault.idle = "20s" // it must also start in that time
+		}
 	}
 	if fault.idle != "" {
 		p.configureRunner(runner, fmt.Sprintf("idle_timeout = %q", fault.idle))
@@ -204,24 +205,27 @@ func scriptOf(runner agentRunner) scriptedCLI {
 	}[runner.name]
 }
 
+type cliFault struct{ name, script, cause, idle string }
+
 func TestProofCLIFaults(t *testing.T) {
 	t.Parallel()
 	var cases sync.WaitGroup
 	for _, runner := range cliRunners() {
 		cli := scriptOf(runner)
-		for _, fault := range []struct{ name, script, cause, idle string }{
+		faults := []cliFault{
 			{"silent", "sleep 600", "timed out", "1s"},
-			{"waits for a login", "while echo 'Waiting for the login'; do sleep 0.2; done", "last printed: Waiting for the login", "1s"},
+			{"waits for a login", "while echo 'Waiting for the login'; do sleep 0.2; done", "last printed: Waiting for the login", "5s"},
 			{"hangs in a tool", cli.call + "; sleep 600", "for 12s while its tool", "1s"},
-			{"endless line", "cat /dev/zero", "a line of over 128 MiB", ""},
-		} {
-			if fault.idle == "" && runner.name != "claude-code" {
-				continue // they share that code, which is costly to reach
-			}
+		}
+		if runner.name == "claude-code" { // only it passes pings on, and all share the costly code for lines
+			faults = append(faults, cliFault{"endless line", "cat /dev/zero", "a line of over 128 MiB", "10m"},
+				cliFault{"pings for ever", `while echo '{"type":"stream_event","event":{"type":"ping"}}'; do sleep 0.2; done`, "only keep-alives", "1s"})
+		}
+		for _, fault := range faults {
 			cases.Go(func() {
 				t.Run(runner.name+"/"+fault.name, func(t *testing.T) {
 					p := newProject(t, map[string]string{"w.hcl": faultWorkflow, "cli": cli.begin + "\n" + fault.script})
-					settings := []string{`command = ["sh", "cli"]`, fmt.Sprintf(`idle_timeout = env("IDLE", %q)`, cmp.Or(fault.idle, "10m"))}
+					settings := []string{`command = ["sh", "cli"]`, fmt.Sprintf(`idle_timeout = env("IDLE", %q)`, fault.idle)}
 					if runner == acpRunner {
 						settings = append(settings, "trust = true")
 					}

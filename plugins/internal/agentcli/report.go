@@ -39,11 +39,13 @@ type Report struct {
 	// retried is the notice of the last failed model call, unless the model has answered since.
 	retried    string
 	keyRefused bool
-	lost       bool
-	spoke      bool
-	concluded  bool
-	answer     *sdk.Message
-	failure    error
+	// called says that the CLI has called its model, and pinged that its last event was a keep-alive.
+	called, pinged bool
+	lost           bool
+	spoke          bool
+	concluded      bool
+	answer         *sdk.Message
+	failure        error
 }
 
 type call struct {
@@ -55,6 +57,7 @@ type call struct {
 // unguarded below full access.
 func (r *Report) ModelCall() {
 	r.awake()
+	r.called = true
 	if !r.guard.ready.Load() && !r.job.Full() && len(r.job.Tools) > 0 {
 		r.Fail(sdk.Permanentf(`%s did not run the hook that holds it to access = %q: a setting, a flag or a policy has turned hooks off, `+
 			`or the CLI is too old. Allow HTTP hooks to %s, update it, or set access = "full"`, r.cli.Title, r.job.Task.Access, loopback))
@@ -108,6 +111,9 @@ func (r *Report) Text(text string) {
 		r.events.Emit(sdk.Event{Kind: sdk.EventText, Text: text})
 	}
 }
+
+// KeepAlive reports that the line being read shows only that the model's stream is open.
+func (r *Report) KeepAlive() { r.pinged = true }
 
 // Notice passes a line on to the user.
 func (r *Report) Notice(text string) { r.events.Emit(sdk.Event{Kind: sdk.EventNotice, Text: text}) }
@@ -194,6 +200,8 @@ func (r *Report) ModelError(status int, reason string) error {
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return r.LoginError(describe(status, reason))
+	case http.StatusOK:
+		text += ". Its model's server answered with something other than a reply: check that address, and any proxy"
 	case http.StatusNotFound:
 		text += fmt.Sprintf(". Check the model's name (%s)", cmp.Or(r.job.Task.Model, r.Model, "the CLI's default"))
 	case http.StatusTooManyRequests:
@@ -238,14 +246,20 @@ func (r *Report) EmptyAnswer() error {
 // OutOfTurns is the error for an agent that needs more model calls than it has.
 func (r *Report) OutOfTurns() error { return outOfTurns(r.job.Task) }
 
-// timedOut is the error for a CLI that has fallen silent. Said is the end of what it printed besides events.
-func (r *Report) timedOut(idle time.Duration, said string) error {
+// timedOut is the error for a CLI that has fallen silent. Stuck is the time since
+// it last made progress, and said the end of what it printed besides events.
+func (r *Report) timedOut(idle, stuck time.Duration, said string) error {
 	why := fmt.Sprintf("it reported nothing for %s. It may be waiting for a login, a permission or the network", idle)
-	if r.retried != "" {
+	switch {
+	case r.pinged:
+		why = fmt.Sprintf("its model sent only keep-alives for %s", stuck.Round(time.Second))
+	case r.retried != "":
 		why = fmt.Sprintf("it reported nothing for %s after %s", idle, r.retried)
+	case r.called:
+		why = fmt.Sprintf("it reported nothing for %s while it waited for its model", idle)
 	}
 	for _, call := range r.calls {
-		why = fmt.Sprintf("it reported nothing for %s while its tool %s ran", toolPatience*idle, call.tool)
+		why = fmt.Sprintf("it reported nothing for %s while its tool %s ran", patience*idle, call.tool)
 	}
 	if said != "" {
 		said = "\nIt last printed: " + said

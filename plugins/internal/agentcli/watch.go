@@ -25,8 +25,8 @@ const (
 	greetingLimit = 2 * time.Minute
 	// interruptGrace is how long a [Talker] has to stop by itself, and say what it used.
 	interruptGrace = time.Second
-	// toolPatience times idle_timeout is how long the CLI may be silent while a tool of its own runs.
-	toolPatience = 12
+	// patience times idle_timeout is how long a tool of the CLI's own may be silent, or its model send only keep-alives.
+	patience = 12
 	// maxLineBytes is several times what a model takes in or gives.
 	maxLineBytes = 128 << 20
 	// tailBytes is how much of a CLI's own words an error quotes.
@@ -44,7 +44,7 @@ type ending struct {
 // all that it printed has been read, and all that it started is gone.
 func (l *launch) watch(idle time.Duration, report *Report) (ending, error) {
 	ctx, dialect := l.relay.running, l.dialect
-	idle = min(idle, math.MaxInt64/(2*toolPatience))
+	idle = min(idle, math.MaxInt64/(2*patience))
 	talker, talks := dialect.(Talker)
 	l.stderr.attach(report.events)
 	outbox, err := l.begin(talks)
@@ -73,6 +73,7 @@ func (l *launch) watch(idle time.Duration, report *Report) (ending, error) {
 	silence := time.NewTimer(idle)
 	defer silence.Stop()
 	var interrupted <-chan struct{}
+	progressed := time.Now()
 	var relayed int64 // the calls that the host had ended when the silence began
 	if talks {
 		interrupted = ctx.Done()
@@ -93,7 +94,10 @@ func (l *launch) watch(idle time.Duration, report *Report) (ending, error) {
 			case len(line) > maxLineBytes:
 				report.Fail(fmt.Errorf("%s printed a line of over %d MiB: run `%s` by hand to see", report.cli.Title, maxLineBytes>>20, report.cli.Program))
 			case event:
-				dialect.Read(line, report)
+				report.pinged = false
+				if dialect.Read(line, report); !report.pinged {
+					progressed = time.Now()
+				}
 			default:
 				plain.add(line)
 			}
@@ -102,9 +106,12 @@ func (l *launch) watch(idle time.Duration, report *Report) (ending, error) {
 			case report.concluded:
 				silence.Reset(resultGrace)
 			case report.Awaited != "", !event: // nor does junk put off a time-out
+			case report.pinged && len(report.calls) > 0:
+			case report.pinged:
+				silence.Reset(min(idle, patience*idle-time.Since(progressed)))
 			case len(report.calls) > 0:
 				relayed = l.relay.ended.Load()
-				silence.Reset(toolPatience * idle)
+				silence.Reset(patience * idle)
 			default:
 				silence.Reset(idle + max(time.Until(report.retryAt), 0))
 			}
@@ -116,9 +123,9 @@ func (l *launch) watch(idle time.Duration, report *Report) (ending, error) {
 				report.Fail(fmt.Errorf("%s timed out: it did not reply within %s. %s", report.cli.Title, min(idle, greetingLimit), report.Awaited))
 			case l.relay.begun.Load() > relayed && len(report.calls) > 0: // it has been waiting for the host
 				relayed = l.relay.ended.Load()
-				silence.Reset(toolPatience * idle)
+				silence.Reset(patience * idle)
 			default:
-				report.Fail(report.timedOut(idle, cmp.Or(plain.String(), stderr.String())))
+				report.Fail(report.timedOut(idle, time.Since(progressed), cmp.Or(plain.String(), stderr.String())))
 			}
 		}
 	}

@@ -152,6 +152,9 @@ func (d *dialect) stream(e streamEvent, report *agentcli.Report) {
 	case "message_start":
 		report.Model = e.Message.Model
 		d.earlier, d.current = report.PromptUsage, e.Message.Usage
+	case "ping":
+		report.KeepAlive()
+		return
 	case "message_delta":
 		d.current.Output = e.Usage.Output
 		if e.Delta.StopReason == "max_tokens" || e.Delta.StopReason == "model_context_window_exceeded" {
