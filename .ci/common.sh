@@ -12,7 +12,9 @@ npm_packages=(
   @types/node@20.19.43
   typescript@7.1.2
 )
+conda_packages=(temporalio-cli=1.7.0 rclone)
 
 tools="${XDG_CACHE_HOME:-$HOME/.cache}/maestro-ci"
 npm_dir="$tools/npm-$(echo "${npm_packages[*]}" | cksum | cut -d ' ' -f 1)"
+conda_dir="$tools/conda-$(echo "${conda_packages[*]}" | cksum | cut -d ' ' -f 1)"
 registry_dir="$tools/docker-registry"

@@ -18,6 +18,9 @@ import (
 	"github.com/maestro-workflows/maestro/sdk/proc"
 )
 
+// release is set by the linker in a release's build.
+var release string
+
 func main() {
 	proc.RelaxTimers()
 	wiring.PlayRole(os.Args[1:])
@@ -41,7 +44,7 @@ func runCommand() int {
 		Long: `Start a worker on each machine, in its copy of the project. Then, with this program on PATH:
 
   maestro run FILE --on temporal://HOST:PORT/NAMESPACE`,
-		Version: version(), SilenceErrors: true, SilenceUsage: true,
+		Version: wiring.Version(release), SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(*cobra.Command, []string) { accepted = true },
 	}
 	root.AddCommand(workerCommand())
@@ -58,5 +61,3 @@ func runCommand() int {
 	}
 	return 1
 }
-
-func version() string { return "TODO" }
