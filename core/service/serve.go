@@ -15,7 +15,6 @@ import (
 	"github.com/maestro-workflows/maestro/core/store"
 	"github.com/maestro-workflows/maestro/core/workflow"
 	"github.com/maestro-workflows/maestro/sdk"
-	"github.com/maestro-workflows/maestro/sdk/proc"
 )
 
 const (
@@ -65,7 +64,7 @@ func (s *Service) Serve(ctx context.Context, options ServeOptions) error {
 	}
 	defer unlock()
 	s.serves.Store(true)
-	proc.SweepSocketDirs()
+	s.sweepLeftovers()
 
 	if note := s.importNote(); note != "" {
 		log.Warn(note)
