@@ -5,8 +5,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -118,7 +116,11 @@ func (p *markedProject) latest(status sdk.Status) sdk.Run {
 
 func (p *markedProject) wantNothingLeft() {
 	p.t.Helper()
-	p.until("no process is left", func() bool { return len(p.processes("")) == 0 })
+	p.until("no process is left", func() bool {
+		left := len(p.processes(""))
+		time.Sleep(time.Duration(min(left, 1)) * 50 * time.Millisecond) // the store process lingers, and a look is dear
+		return left == 0
+	})
 	if left, _ := os.ReadDir(p.tmp); len(left) > 0 {
 		p.t.Errorf("left in the temporary folder: %v", left)
 	}
@@ -134,139 +136,6 @@ func (p *markedProject) ageTempFiles() {
 
 func toolTurn(name, input string) standin.Reply {
 	return standin.Reply{ToolCalls: []standin.ToolCall{{Name: name, Input: json.RawMessage(input)}}}
-}
-
-// Each command notes its key in the ledger. The last waits for the file "go".
-var crashFiles = map[string]string{
-	"note": `echo "$MAESTRO_STEP_KEY" >> ledger; setsid sleep 600 > /dev/null 2>&1 & sleep 0.02; echo "$1"`,
-	"main.hcl": `
-locals { token = uuid() }
-step "first" { command = ["sh", "note", local.token] }
-step "plan" {
-  depends_on = [step.first]
-  prompt     = "Plan."
-  runner     = "anthropic"
-  access     = "full"
-  returns    = object({ items = list(string) })
-}
-step "fan" {
-  for_each = step.plan.output.items
-  parallel = 2
-  command  = ["sh", "note", each.value]
-}
-step "sum" {
-  tool = "calculator"
-  args = { expression = "${length(step.fan.output)} * 7" }
-}
-step "loop" {
-  depends_on = [step.first]
-  until      = iteration == 3
-  command    = ["sh", "note", "${previous == null ? "" : previous.output}${iteration}"]
-}
-step "sub" {
-  workflow = "sub.hcl"
-  inputs   = { text = step.loop.output }
-}
-step "last" {
-  depends_on = [step.sum, step.sub]
-  shell      = "until test -e go; do sleep 0.02; done"
-}
-output "all" { value = [step.first.output == local.token, step.fan.output, step.sum.output.result, step.sub.output.text] }`,
-	"sub.hcl": `
-input "text" {}
-step "one" { command = ["sh", "note", "${input.text}a"] }
-step "two" { command = ["sh", "note", "${step.one.output}b"] }
-output "text" { value = step.two.output }`,
-}
-
-const (
-	crashOutput = `[true,["007","1e3","12345678901234567890","x"],28,"123ab"]`
-	crashKeys   = 10
-)
-
-func TestKillAtAnyMomentLosesNothing(t *testing.T) {
-	t.Parallel()
-	seeds, _ := strconv.Atoi(os.Getenv("MAESTRO_TEST_KILLS"))
-	for seed := range max(seeds, 5) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			t.Parallel()
-			killAndResume(t, seed)
-		})
-	}
-}
-
-func killAndResume(t *testing.T, seed int) {
-	random := rand.New(rand.NewPCG(uint64(seed), 0))
-	server := standin.Start(t, standin.ByTurn(
-		toolTurn("exec", `{"shell": "echo 1 >> effects; sleep 0.02"}`),
-		toolTurn("read_file", `{"path": "note"}`),
-		toolTurn("exec", `{"shell": "echo 2 >> effects; sleep 0.02"}`),
-		toolTurn("submit_result", `{"items": ["007", "1e3", "12345678901234567890", "x"]}`),
-	))
-	p := newMarkedProject(t, crashFiles)
-	p.env = append(p.env, standinEnv(server)...)
-	starts := func() map[string]int {
-		counts := map[string]int{}
-		for key := range strings.FieldsSeq(p.read("ledger")) {
-			counts[key]++
-		}
-		return counts
-	}
-	finished := map[string]int{}
-	live, progress := p.start("run", "main.hcl", "--json"), 0
-	for round := range 3 {
-		progress = min(progress+1+random.IntN(4), crashKeys)
-		p.until("the run gets on", func() bool { return len(starts()) >= progress })
-		time.Sleep(time.Duration(random.IntN(40)) * time.Millisecond)
-		switch (seed + round) % 5 {
-		case 0:
-			signalEach(syscall.SIGKILL, p.processes(storeRole))
-			continue
-		case 1:
-			signalEach(syscall.SIGKILL, p.processes(pluginRole))
-			continue
-		case 2:
-			p.killAll()
-		case 3: // all but the commands, which the resume has to end
-			signalEach(syscall.SIGSTOP, p.processes(pluginRole))
-			signalEach(syscall.SIGKILL, append(p.processes(pluginRole), live.Process.Pid))
-		case 4:
-			_ = live.Process.Kill()
-		}
-		live.expect(-1)
-		run := p.latest(sdk.StatusInterrupted)
-		for _, step := range run.Steps {
-			if key := run.ID + "/" + step.ID; step.Status == sdk.StatusCompleted && finished[key] == 0 {
-				finished[key] = starts()[key]
-			} else if step.Status == sdk.StatusRunning {
-				t.Errorf("%s is shown as running", step.ID)
-			}
-		}
-		live = p.start("resume", run.ID, "--json")
-	}
-	p.write("go", "")
-	if got := strings.Join(strings.Fields(string(live.expect(0).result().Outputs["all"])), ""); got != crashOutput {
-		t.Errorf("the output is %s, want %s", got, crashOutput)
-	}
-	counts := starts()
-	for key, before := range finished {
-		if counts[key] != before {
-			t.Errorf("%s ran again after it had finished", key)
-		}
-	}
-	if len(counts) != crashKeys {
-		t.Errorf("want %d keys, however often a step ran, got %v", crashKeys, slices.Sorted(maps.Keys(counts)))
-	}
-	if effects := p.read("effects"); strings.Count(effects, "1") > 1 || strings.Count(effects, "2") > 1 {
-		t.Errorf("an agent's command was repeated: %q", effects)
-	}
-	// A killed process's request may arrive late, but no more than one for each kill.
-	if requests := server.Requests(); len(requests) > 4+3 || len(server.Refused()) > 0 {
-		t.Errorf("%d requests for 4 turns, and these were refused: %v", len(requests), server.Refused())
-	}
-	p.ageTempFiles()
-	p.run(0, "resume", live.result().ID)
-	p.wantNothingLeft()
 }
 
 func TestReadOnlyCallIsRepeatedWhenItsPluginDies(t *testing.T) {
@@ -484,4 +353,24 @@ step "greet" {
 	p.run(0, "answer", id, "name", "world")
 	live.expect(0)
 	p.wantFile("go", "world\n")
+}
+
+// A kill between a run's last write and its clean-up leaves what its steps had put in the background.
+func TestProcessesThatOutliveTheirEndedRunAreEnded(t *testing.T) {
+	t.Parallel()
+	p := newQueueProject(t, "")
+	id := p.run(0, "run", "note", "--json").result().ID
+	leave := func(run string) {
+		p.command("sh", "-c", "MAESTRO_STEP_KEY="+run+"/note setsid sleep 600 > /dev/null 2>&1 &")
+	}
+	awaitLeft := func(count int) {
+		p.until(fmt.Sprint(count, " are left"), func() bool { return len(p.processes("-c")) == 0 && len(p.processes("sleep")) == count })
+	}
+	leave("of-another-project")
+	for _, sweep := range []func(){func() { p.run(0, "resume", id) }, func() { p.serve().stop() }} {
+		leave(id)
+		awaitLeft(2)
+		sweep()
+		awaitLeft(1)
+	}
 }

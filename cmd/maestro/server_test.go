@@ -30,12 +30,14 @@ func (p *project) serve() *server {
 }
 
 // startServer returns at once. The server is stopped when the test ends, and its log is shown if that failed.
-func (p *project) startServer() *server {
+// wrapper is a command that ends by executing its last arguments.
+func (p *project) startServer(wrapper ...string) *server {
 	p.t.Helper()
 	log, err := os.CreateTemp(p.t.TempDir(), "log")
 	noError(p.t, err)
 	defer log.Close()
-	s := &server{exec.Command(filepath.Join(toolsDir(), "maestro"), "serve"), p.t, log.Name(), make(chan struct{})}
+	args := append(wrapper, filepath.Join(toolsDir(), "maestro"), "serve")
+	s := &server{exec.Command(args[0], args[1:]...), p.t, log.Name(), make(chan struct{})}
 	s.Dir, s.Env, s.Stdout, s.Stderr = p.dir, p.env, log, log
 	noError(p.t, s.Start())
 	go func() {
