@@ -54,12 +54,9 @@ func (e *evaluator) agent() (*Agent, sdk.Access) {
 	if temperature := attr("temperature"); !temperature.IsNull() {
 		agent.Temperature = new(workflow.Float(temperature))
 	}
-	access, _ := workflow.ParseAccess(cmp.Or(eval.Text(attr("access")), string(options.Access), string(sdk.AccessRead)))
+	access := e.access(named, attr)
 	if file := named.Imported; file != nil {
 		agent.adopt(file, func(name string) bool { return e.attr(name).IsNull() })
-		if e.attr("access").IsNull() {
-			access = importedAccess(file, options.Access)
-		}
 	}
 	if options.PreferModel != "" && e.attr("model").IsNull() {
 		agent.Wishes.Models = slices.Concat([]string{options.PreferModel}, agent.Wishes.Models)
@@ -69,6 +66,16 @@ func (e *evaluator) agent() (*Agent, sdk.Access) {
 	}
 	agent.Setup = e.setup(e.at.step.File, agent.Runner)
 	return agent, access
+}
+
+// access takes what [evaluator.agentAttrs] gives.
+func (e *evaluator) access(named *workflow.Agent, attr func(string) cty.Value) sdk.Access {
+	flag := e.run.Options.Access
+	if named.Imported != nil && e.attr("access").IsNull() {
+		return importedAccess(named.Imported, flag)
+	}
+	access, _ := workflow.ParseAccess(cmp.Or(eval.Text(attr("access")), string(flag), string(sdk.AccessRead)))
+	return access
 }
 
 // As leaves the agent its own attributes, since the step's were meant for the

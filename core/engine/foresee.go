@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/maestro-workflows/maestro/core/addr"
 	"github.com/maestro-workflows/maestro/core/eval"
@@ -98,14 +97,4 @@ func (r *Run) early(step *workflow.Step) *evaluator {
 	e := r.evaluator(&frame{step: step, parent: r.root})
 	e.early = true
 	return e
-}
-
-// access takes what [evaluator.agentAttrs] gives.
-func (e *evaluator) access(named *workflow.Agent, attr func(string) cty.Value) sdk.Access {
-	flag := e.run.Options.Access
-	if named.Imported != nil && e.attr("access").IsNull() {
-		return importedAccess(named.Imported, flag)
-	}
-	access, _ := workflow.ParseAccess(cmp.Or(eval.Text(attr("access")), string(flag), string(sdk.AccessRead)))
-	return access
 }
