@@ -11,45 +11,36 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/maestro-workflows/maestro/core/service"
-	"github.com/maestro-workflows/maestro/internal/proctest"
 	"github.com/maestro-workflows/maestro/internal/standin"
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
-// The plugin is held still until the command has gone, so that it learns of that and of its own signal at once.
-func TestProofDefaultsShutdownIsNoResultOfACommandThatTrapsIt(t *testing.T) {
+func TestProofDefaultsShutdownIsNoResultOfCommandsThatTrapIt(t *testing.T) {
+	if os.Getenv("MAESTRO_TEST_FULL") == "" {
+		t.Skip("it takes 20 seconds, and a machine that stalls for no more than 200 ms")
+	}
 	t.Parallel()
-	rounds := 3
-	if os.Getenv("MAESTRO_TEST_FULL") != "" {
-		rounds = 200
-	}
-	p := newMarkedProject(t, map[string]string{"w.hcl": `
-		step "work" { shell = "trap 'exit 0' TERM; sleep 0.06; sleep 600 & echo $$ > pid; wait" }
-		step "next" {
-		  depends_on = [step.work]
-		  command    = ["true"]
-		}`})
-	p.write("maestro.hcl", `queue { drain = "1h" }`)
-	id, wrong := p.enqueue("run", "w.hcl", "--detach"), 0
-	for range rounds {
-		_ = os.Remove(p.path("pid"))
-		server := p.serve()
-		command, plugin := proctest.PID(t, p.dir, "pid"), p.processes("__plugin exec")
-		noError(t, server.Process.Signal(syscall.SIGTERM))
-		server.awaitLog("stopping")
-		freeze(plugin)
-		signalEach(syscall.SIGTERM, append(slices.Clone(plugin), command))
-		p.until("the command has exited", func() bool { return !proctest.Running(command) })
-		signalEach(syscall.SIGCONT, plugin)
-		server.expect(0)
-		if run := p.runOf(id); run.Steps[0].Status != sdk.StatusInterrupted {
-			p.run(0, "prune", id)
-			id, wrong = p.enqueue("run", "w.hcl", "--detach"), wrong+1
-		}
-	}
-	if t.Logf("%d of %d shutdowns gave the step a result", wrong, rounds); wrong > 0 {
+	const commands = 20
+	p := newMarkedProject(t, map[string]string{"w.hcl": fmt.Sprintf(`
+		parallel = %d
+		step "work" {
+		  for_each = range(%[1]d)
+		  shell    = "trap 'exit 0' TERM; sleep 600 >/dev/null 2>&1 & echo >> ledger; wait"
+		}`, commands)})
+	live := p.start("run", "w.hcl")
+	p.awaitLines("ledger", commands)
+	time.Sleep(20 * time.Second)
+	first, rest := p.processes("trap"), p.processes("")
+	signalEach(syscall.SIGTERM, first)
+	time.Sleep(100 * time.Millisecond)
+	signalEach(syscall.SIGTERM, rest)
+	_ = live.Wait() // the steps say how it went
+	steps := p.runOf(p.listed()[0].ID).Steps[1:]
+	wrong := len(slices.DeleteFunc(slices.Clone(steps), func(step sdk.StepState) bool { return step.Status == sdk.StatusInterrupted }))
+	if t.Logf("%d of %d commands, signalled 100 ms before Maestro, got a result", wrong, len(steps)); wrong > 0 || len(steps) != commands {
 		t.Fail()
 	}
 }

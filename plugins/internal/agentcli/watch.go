@@ -16,6 +16,7 @@ import (
 
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/proc"
+	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
 
 const (
@@ -162,10 +163,12 @@ type tail struct{ kept []byte }
 
 func (t *tail) add(data []byte) {
 	t.kept = append(t.kept, data...)
-	t.kept = t.kept[max(len(t.kept)-tailBytes, 0):]
+	t.kept = t.kept[max(len(t.kept)-tailBytes-1, 0):]
 }
 
-func (t *tail) String() string { return strings.TrimSpace(strings.ToValidUTF8(string(t.kept), "")) }
+func (t *tail) String() string {
+	return strings.TrimSpace(strings.ToValidUTF8(rawtext.Tail(string(t.kept), tailBytes), ""))
+}
 
 // errorLog passes a CLI's stderr on to the step's log.
 type errorLog struct {

@@ -61,7 +61,6 @@ func (tool) Call(ctx context.Context, call sdk.Call, events sdk.Emitter) (sdk.To
 	stderr := &capture{kind: sdk.EventStderr, events: events}
 	command.Stdout, command.Stderr = stdout, stderr
 
-	watchSignals()
 	began := time.Now()
 	exit, err := proc.Run(ctx, command)
 	awaitShutdown(ctx, time.Since(began))
