@@ -15,6 +15,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/maestro-workflows/maestro/core/engine"
 	"github.com/maestro-workflows/maestro/core/journal"
@@ -34,8 +35,8 @@ type step struct {
 	tools   *toolbox
 	result  *resultForm      // nil without returns
 	session *session.Session // nil without one
-	// approved is when the latest model call was allowed to start, in nanoseconds.
-	approved atomic.Int64
+	// approved is when the latest model call was allowed to start.
+	approved atomic.Pointer[time.Time]
 	// handing lets only one of a turn's calls hand the step on.
 	handing sync.Mutex
 	room    room

@@ -15,7 +15,7 @@ import (
 // Approve lets a model call start while every budget has something left, and
 // the dollars that one counts can be known.
 func (s *step) Approve(ctx context.Context) (sdk.Allowance, error) {
-	defer func() { s.approved.Store(time.Now().UnixNano()) }()
+	defer func() { s.approved.Store(new(time.Now())) }()
 	left, err := s.approvePriced(ctx)
 	if err != nil || s.Left == nil {
 		return left, err
@@ -94,8 +94,8 @@ func (s *step) Commit(_ context.Context, turn sdk.Turn) error {
 			move.Usage.CostUSD = new(own.Cost(turn.Usage))
 		}
 		move.Agent, move.Runner = s.work.Agent.Name, s.runner.Name
-		if approved := s.approved.Swap(0); approved != 0 {
-			move.Took = time.Since(time.Unix(0, approved))
+		if approved := s.approved.Swap(nil); approved != nil {
+			move.Took = time.Since(*approved)
 		}
 	}
 	return s.Record(move)

@@ -201,7 +201,7 @@ func (r *Run) transition(change func()) {
 		r.mu.Unlock()
 		return
 	}
-	r.now, r.begun, r.mark = time.Now(), true, new(int)
+	r.now, r.begun, r.mark = r.clock(), true, new(int)
 	change()
 	r.dispatch()
 	if r.busy == 0 && len(r.due) == 0 {
@@ -234,7 +234,7 @@ func (r *Run) close(ctx context.Context) (sdk.Run, error) {
 	r.quit(nil)
 	r.goroutines.Wait()
 	if interrupted {
-		r.now = time.Now()
+		r.now = r.clock()
 		r.change(r.root, journal.Change{Status: sdk.StatusInterrupted}, nil)
 	}
 	if err := r.Journal.Sync(r.Journal.Add(r.records)); err != nil {

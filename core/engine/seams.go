@@ -26,6 +26,8 @@ type Seams struct {
 	Pause func(time.Duration) time.Duration
 	// View returns the folder from which expressions read the files of the one called dir.
 	View func(dir string) (string, error)
+	// Clock is the wall clock.
+	Clock func() time.Time
 	// Launch takes the tasks that became ready together, and must not block. It
 	// sees to it that each is run once. By default all run at once.
 	Launch func([]Task)

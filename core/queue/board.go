@@ -53,9 +53,11 @@ func newBoard(workers int) *board {
 // set replaces a run's ticket, or removes it if ticket is nil.
 func (b *board) set(run string, ticket *journal.Ticket) {
 	if old := b.entries[run]; old != nil && !old.Wake.IsZero() {
-		b.sleepers = without(b.sleepers, old, sooner)
+		// After a jump of the clock they may be out of order, since only some times are monotonic.
+		i := slices.Index(b.sleepers, old)
+		b.sleepers = slices.Delete(b.sleepers, i, i+1)
 	} else if old != nil {
-		if b.lanes[old.Lane] = without(b.lanes[old.Lane], old, before); len(b.lanes[old.Lane]) == 0 {
+		if b.lanes[old.Lane] = without(b.lanes[old.Lane], old); len(b.lanes[old.Lane]) == 0 {
 			delete(b.lanes, old.Lane)
 		}
 	}
@@ -75,8 +77,8 @@ func with(list []*entry, e *entry, order func(a, b *entry) int) []*entry {
 	return slices.Insert(list, i, e)
 }
 
-func without(list []*entry, e *entry, order func(a, b *entry) int) []*entry {
-	i, _ := slices.BinarySearchFunc(list, e, order)
+func without(list []*entry, e *entry) []*entry {
+	i, _ := slices.BinarySearchFunc(list, e, before)
 	return slices.Delete(list, i, i+1)
 }
 

@@ -34,7 +34,7 @@ func (s runs) Enqueue(ctx context.Context, request sdk.QueueRequest) (sdk.Run, e
 	now := time.Now()
 	place := &journal.Place{Priority: request.Priority, Since: cmp.Or(request.Since, now).UnixMicro()}
 	if request.Kind == sdk.KindChat {
-		place.Lane = request.Origin.Session
+		place.Lane, place.Since = request.Origin.Session, s.turns.after(place.Since)
 	}
 	if request.Kind == sdk.KindTask && request.ID+request.Key == "" {
 		request.ID = store.FolderOf(s.Root).TakeReserved() // an agent may be waiting under that id

@@ -63,6 +63,7 @@ type Service struct {
 	foreground bool
 	// serves says that this process works the queue.
 	serves atomic.Bool
+	turns  arrivals
 }
 
 // New returns a service, and touches nothing yet.

@@ -14,7 +14,7 @@ const refusalHolds = 24 * time.Hour
 func (m *Memory) Refused(ctx context.Context, model string) (bytes int, _ error) {
 	text, err := m.values.Get(ctx, idOf(model)+"/refused")
 	var when int64
-	if _, missing := fmt.Sscan(text, &bytes, &when); missing != nil || time.Since(time.Unix(when, 0)) > refusalHolds {
+	if _, missing := fmt.Sscan(text, &bytes, &when); missing != nil || time.Since(time.Unix(when, 0)).Abs() > refusalHolds {
 		return 0, err
 	}
 	return bytes, nil
