@@ -17,6 +17,9 @@ queue. While no server works that, this process executes them itself.`,
 		Example: "  claude mcp add maestro -- maestro mcp",
 		Args:    exactly(),
 		RunE: func(command *cobra.Command, _ []string) error {
+			if err := a.service.CheckState(); err != nil {
+				return err
+			}
 			a.service.Dir = a.service.Root
 			return a.serveForeground(command.Context(), service.ChannelCall{
 				Name: editor.Name, Settings: struct{}{}, Executes: func(origin sdk.Origin) bool { return origin.Channel == editor.Name },

@@ -33,6 +33,9 @@ no other channel starts. ` + "`maestro serve`" + ` can be started and stopped me
 		Args: exactly(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			keepGoingWithoutReader()
+			if err := a.service.CheckState(); err != nil {
+				return err
+			}
 			a.service.Dir = a.service.Root
 			token := rand.Text() // it ends with this process, and is never written down
 			log := announcer{a.newLogger(slog.LevelWarn).Handler(), func(url string) { a.invite(url, token, !noOpen) }}

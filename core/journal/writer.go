@@ -3,8 +3,10 @@ package journal
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -29,13 +31,16 @@ func Read(from *store.Client, id string) (Stored, error) {
 	const batchesPerPart = 256
 	var parts []*Stored
 	var decoders errgroup.Group
+	damaged := func(entry any, err error) error {
+		return fmt.Errorf("the journal of run %s is damaged at entry %v (%w): restore %s from a backup, or give the run up with `maestro prune %[1]s`", id, entry, err, from.Folder)
+	}
 	decode := func(entries []store.Entry) {
 		part := &Stored{}
 		parts = append(parts, part)
 		decoders.Go(func() error {
 			for _, entry := range entries {
 				if err := part.Append(entry.Value); err != nil {
-					return fmt.Errorf("the journal of run %s is damaged at entry %s: %w", id, entry.Key, err)
+					return damaged(entry.Key, err)
 				}
 			}
 			return nil
@@ -45,6 +50,9 @@ func Read(from *store.Client, id string) (Stored, error) {
 	for entry, err := range from.Journal(id) {
 		if err != nil {
 			return Stored{}, err
+		}
+		if number, _ := strconv.Atoi(entry.Key); number != len(parts)*batchesPerPart+len(entries) {
+			return Stored{}, damaged(number-1, errors.New("it is missing"))
 		}
 		if entries = append(entries, entry); len(entries) == batchesPerPart {
 			decode(entries)

@@ -40,8 +40,12 @@ func (s runs) List(ctx context.Context, filter sdk.Filter) ([]sdk.Run, error) {
 		}
 		run, err := summaryOf(entry)
 		if err == nil && run.Status == sdk.StatusRunning && !s.store.Held(run.ID) {
-			run, err = s.get(run.ID)
-			run.Steps, run.Inputs = nil, nil
+			// One journal that cannot be read must not hide all runs.
+			run.Status = sdk.StatusInterrupted
+			if whole, unread := s.get(run.ID); unread == nil {
+				run = whole
+				run.Steps, run.Inputs = nil, nil
+			}
 		}
 		if err != nil {
 			return nil, err
@@ -77,4 +81,12 @@ func (s runs) Changes(ctx context.Context, cursor string, wait bool) (sdk.Change
 			return changes, nil
 		}
 	}
+}
+
+// CheckState fails if the project has a state that cannot be used. It makes none.
+func (s *Service) CheckState() error {
+	if !s.store.Exists() {
+		return nil
+	}
+	return s.store.Connect()
 }

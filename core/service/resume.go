@@ -31,6 +31,9 @@ func (s runs) Resume(ctx context.Context, prefix string, changes sdk.Options, ev
 	run, err := s.takeOver(ctx, id, intent{reopen: true, changes: changes, requeue: s.queues}, events)
 	if errors.Is(err, store.ErrHeld) {
 		err = invalidf("run %s is running in another process: follow it with `maestro logs -f %[1]s`, or stop it with `maestro cancel %[1]s`", id)
+		if pid := s.store.Sleeper(id); pid != 0 {
+			err = invalidf("%s", suspended(id, pid))
+		}
 	}
 	return run, err
 }

@@ -21,7 +21,11 @@ import (
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
-const signalPoll = 20 * time.Millisecond
+const (
+	signalPoll = 20 * time.Millisecond
+	// A holder is looked at after so many polls, and given up on if it has not taken a signal after maxLooks.
+	pollsPerLook, maxLooks = 100, 60
+)
 
 func (s runs) Cancel(ctx context.Context, prefix string, events sdk.Emitter) (sdk.Run, error) {
 	id, err := s.find(prefix)
@@ -157,7 +161,7 @@ func (s *Service) deliver(ctx context.Context, id string, signal engine.Signal, 
 	if sent.Value, err = json.Marshal(signal); err == nil {
 		err = s.store.Send(sent)
 	}
-	for ; err == nil && ctx.Err() == nil; time.Sleep(signalPoll) {
+	for polls := 1; err == nil && ctx.Err() == nil; time.Sleep(signalPoll) {
 		held := s.store.Held(id)
 		var waiting []store.Entry
 		if waiting, err = s.store.Signals(id); err != nil {
@@ -167,7 +171,10 @@ func (s *Service) deliver(ctx context.Context, id string, signal engine.Signal, 
 		if taken && !signal.Cancel {
 			return s.get(id)
 		}
-		if held {
+		if polls++; held {
+			if polls%pollsPerLook == 0 {
+				err = s.checkHolder(id, !taken && polls >= maxLooks*pollsPerLook)
+			}
 			continue
 		}
 		if run, err = s.takeOver(ctx, id, intent{requeue: requeue}, events); !errors.Is(err, store.ErrHeld) {
@@ -176,4 +183,19 @@ func (s *Service) deliver(ctx context.Context, id string, signal engine.Signal, 
 		err = nil
 	}
 	return sdk.Run{}, cmp.Or(err, ctx.Err())
+}
+
+// checkHolder ends the wait for a holder that does not act on a stored signal.
+func (s *Service) checkHolder(id string, overdue bool) error {
+	const stored = "your message is stored, and takes effect when that goes on, or with `maestro resume %s` once it has ended"
+	if pid := s.store.Sleeper(id); pid != 0 {
+		return fmt.Errorf("%s; "+stored, suspended(id, pid), id)
+	} else if overdue {
+		return fmt.Errorf("the process that executes run %s does not answer, and may be suspended; "+stored, id, id)
+	}
+	return nil
+}
+
+func suspended(id string, pid int) string {
+	return fmt.Sprintf("run %s is held by process %d, which is suspended: continue it with `fg` or `kill -CONT %[2]d`", id, pid)
 }

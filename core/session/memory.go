@@ -114,15 +114,22 @@ func (m *Memory) Clear(ctx context.Context, key string) error {
 	if !m.store.Exists() {
 		return nil
 	}
-	s, err := m.Open(ctx, key)
+	id := idOf(key)
+	unlock, err := m.store.LockSession(ctx, id)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	if s.Len() == 0 {
-		return nil
+	defer unlock()
+	// No exchange is read, so that this is the cure for a damaged one.
+	w, err := m.window(ctx, id)
+	if err != nil {
+		return err
 	}
-	return m.empty(ctx, s.id, s.Len(), time.Now().UTC())
+	end, err := m.store.SessionEnd(id)
+	if end = max(end, w.From); end == 0 || err != nil {
+		return err
+	}
+	return m.empty(ctx, id, end, time.Now().UTC())
 }
 
 // empty moves the window first, so that a session is never read with a part of its exchanges gone.

@@ -9,6 +9,7 @@ import (
 	"net/rpc"
 	"os"
 	"sync"
+	"sync/atomic"
 )
 
 // maxTries bounds the store processes that one operation may wear out.
@@ -19,6 +20,8 @@ type Client struct {
 	Folder
 	command []string
 	name    string
+	// silent is the last connection that was given up on.
+	silent atomic.Pointer[rpc.Client]
 
 	mu     sync.Mutex // guards the fields below
 	rpc    *rpc.Client
@@ -106,9 +109,16 @@ func (c *Client) call(operation string, request, reply any) (err error) {
 		if _, refused := errors.AsType[rpc.ServerError](err); refused {
 			break
 		}
-		broken, err = conn, fmt.Errorf("%w (%w): is the disk full?", errDied, err)
+		if c.silent.Load() == conn {
+			err = errSilent
+			break
+		}
+		broken, err = conn, fmt.Errorf("%w (%w)", errDied, err)
 	}
-	return fmt.Errorf("the state in %s: %w", c.Folder, err)
+	if errors.Is(err, errDied) {
+		err = fmt.Errorf("%w: %s", err, c.lastWords())
+	}
+	return c.explain(err)
 }
 
 // connection returns the shared connection, or a new one if that is broken.
@@ -138,6 +148,7 @@ func (c *Client) connection(broken *rpc.Client) (*rpc.Client, error) {
 		}
 	}
 	c.rpc = rpc.NewClient(conn)
+	go c.watch(c.rpc, lookEvery)
 	return c.rpc, nil
 }
 

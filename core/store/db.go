@@ -5,15 +5,15 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
-	"github.com/dgraph-io/badger/v4/options"
 )
 
 const (
@@ -23,8 +23,9 @@ const (
 	maxTxnBytes   = 768 << 10
 	maxPageBytes  = 4 << 20
 	// A larger value goes to a file of its own, and Badger holds its name.
-	maxInlineBytes = 128 << 10
-	inBlob         = 1 // the user meta byte of such an entry
+	maxInlineBytes  = 128 << 10
+	smallValueBytes = 1 << 10
+	inBlob          = 1 // the user meta byte of such an entry
 	// unfinished matches the files of values that are still being written.
 	unfinished = "new-*"
 )
@@ -39,8 +40,9 @@ type db struct {
 	mu      sync.Mutex // guards queued and stamp
 	stamp   int64
 	queued  []*commit
-	writing sync.Mutex // held for a whole transaction; guards commit.done, commit.err and space
+	writing sync.Mutex // held for a whole transaction; guards commit.done, commit.err, space and tally
 	space   space
+	tally   tally
 	// unsynced is held from a commit until it is on disk, so that nobody reads what can be lost. It guards wal.
 	unsynced sync.RWMutex
 	wal      wal
@@ -58,49 +60,9 @@ type change struct {
 type commit struct {
 	changes []change
 	size    int
+	grows   bool
 	done    bool
 	err     error
-}
-
-func openDB() (*db, error) {
-	config := badger.DefaultOptions(dbName).
-		WithSyncWrites(badgerSyncs).
-		WithLogger(nil).
-		WithMetricsEnabled(false).
-		WithBypassLockGuard(true). // store.lock does that
-		WithDetectConflicts(false).
-		WithMemTableSize(memTableBytes).
-		WithValueThreshold(2 * maxInlineBytes).
-		WithValueLogFileSize(1 << 20).
-		WithCompression(options.None).
-		WithBlockCacheSize(0).
-		WithNumCompactors(2)
-	abandoned, _ := filepath.Glob(filepath.Join(blobsName, unfinished))
-	for _, path := range abandoned {
-		_ = os.Remove(path) // it only wastes space
-	}
-	if err := new(space).check(0); err != nil {
-		return nil, err
-	}
-	_, statErr := os.Stat(filepath.Join(dbName, badger.ManifestFilename))
-	// A kill can leave an empty log file, which fails one open and is mended by it.
-	var opened *badger.DB
-	var err error
-	for range 3 {
-		if opened, err = badger.Open(config); err == nil {
-			break
-		}
-	}
-	if err == nil && statErr != nil {
-		err = syncDirs(".", "..", "../..")
-	}
-	d := &db{badger: opened}
-	if err == nil {
-		var last string
-		last, err = d.last(changeKeys)
-		d.stamp, _ = strconv.ParseInt(last, 16, 64) // 0 if there is none
-	}
-	return d, err
 }
 
 // write returns once changes are on disk, all or none. Writers that arrive
@@ -108,14 +70,18 @@ func openDB() (*db, error) {
 func (d *db) write(changes ...change) error {
 	d.inUse.RLock()
 	defer d.inUse.RUnlock()
-	mine := &commit{changes: changes}
-	for i := range changes {
-		if err := spill(&changes[i]); err != nil {
-			return err
-		}
-		const overhead = 128
-		mine.size += len(changes[i].key) + len(changes[i].value) + overhead
+	inline := maxInlineBytes
+	if sizeOf(changes) > maxTxnBytes {
+		inline = min(inline, max(maxTxnBytes/len(changes), smallValueBytes))
 	}
+	for i := range changes {
+		if len(changes[i].value) > inline {
+			if err := d.spill(&changes[i]); err != nil {
+				return err
+			}
+		}
+	}
+	mine := &commit{changes: changes, size: sizeOf(changes), grows: slices.ContainsFunc(changes, grows)}
 	d.mu.Lock()
 	for i := range changes {
 		if changes[i].stamped {
@@ -132,9 +98,9 @@ func (d *db) write(changes ...change) error {
 	for !mine.done {
 		runtime.Gosched() // so that the requests that have arrived join this commit
 		batch, size := d.takeBatch()
-		err := d.space.check(size)
+		err := d.space.check(2*uint64(size), batch[0].grows) // for the log, and for its table
 		if err == nil {
-			err = d.commit(batch)
+			err = d.commit(batch, size)
 		}
 		for _, c := range batch {
 			c.done, c.err = true, err
@@ -143,13 +109,48 @@ func (d *db) write(changes ...change) error {
 	return mine.err
 }
 
-func (d *db) commit(batch []*commit) error {
+// grows is false for what pruning writes, which may use the room that all else leaves.
+func grows(c change) bool {
+	space := c.key[:min(len(c.key), len(journalKeys))]
+	return len(c.value) > 0 && (space == journalKeys || space == sessionKeys) || len(c.value) > smallValueBytes
+}
+
+func sizeOf(changes []change) (size int) {
+	const overhead = 128
+	for _, c := range changes {
+		size += len(c.key) + len(c.value) + overhead
+	}
+	return size
+}
+
+func (d *db) commit(batch []*commit, size int) error {
 	d.unsynced.Lock()
 	defer d.unsynced.Unlock()
-	if err := d.badger.Update(func(txn *badger.Txn) error { return apply(txn, batch) }); err != nil {
+	txn, tally := d.badger.NewTransaction(true), d.tally
+	defer txn.Discard()
+	err := apply(txn, tally.next(size))
+	for i := 0; i < len(batch) && err == nil; i++ {
+		err = apply(txn, batch[i].changes...)
+	}
+	if err == nil {
+		if err = txn.Commit(); err == nil {
+			err = d.wal.sync()
+		}
+		// Badger may have no memtable now, and after a failed sync the next would pass over
+		// what this one lost. Another process replays the log, and is sent the write again.
+		if err != nil && !errors.Is(err, badger.ErrTxnTooBig) {
+			log.Fatalf("writing to the database: %v", err)
+		}
+	}
+	if errors.Is(err, badger.ErrTxnTooBig) {
+		return fmt.Errorf("%d entries of %d KiB are too much for one write: store them in parts", len(batch[0].changes), size>>10)
+	} else if err != nil {
 		return err
 	}
-	return d.wal.sync()
+	d.tally = tally
+	d.space.add(uint64(size))
+	_ = d.tally.save() // it may know less than Badger
+	return nil
 }
 
 // view reads what is on disk now.
@@ -167,7 +168,7 @@ func (d *db) takeBatch() ([]*commit, int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	count, size := 1, d.queued[0].size
-	for ; count < len(d.queued) && size+d.queued[count].size <= maxTxnBytes; count++ {
+	for ; count < len(d.queued) && size+d.queued[count].size <= maxTxnBytes && d.queued[count].grows == d.queued[0].grows; count++ {
 		size += d.queued[count].size
 	}
 	batch := d.queued[:count:count]
@@ -175,32 +176,28 @@ func (d *db) takeBatch() ([]*commit, int) {
 	return batch, size
 }
 
-func apply(txn *badger.Txn, batch []*commit) error {
-	for _, c := range batch {
-		for _, change := range c.changes {
-			var err error
-			if len(change.value) == 0 {
-				err = txn.Delete([]byte(change.key))
-			} else {
-				err = txn.SetEntry(badger.NewEntry([]byte(change.key), change.value).WithMeta(change.meta))
-			}
-			if err != nil {
-				return err
-			}
+func apply(txn *badger.Txn, changes ...change) (err error) {
+	for _, c := range changes {
+		if len(c.value) == 0 {
+			err = txn.Delete([]byte(c.key))
+		} else {
+			err = txn.SetEntry(badger.NewEntry([]byte(c.key), c.value).WithMeta(c.meta))
+		}
+		if err != nil {
+			break
 		}
 	}
-	return nil
+	return err
 }
 
 // spill moves a large value to a synced file, named by its key and content.
-func spill(c *change) error {
-	if len(c.value) <= maxInlineBytes {
-		return nil
+func (d *db) spill(c *change) error {
+	d.writing.Lock()
+	err := d.space.check(uint64(len(c.value)), true)
+	if d.writing.Unlock(); err != nil {
+		return err
 	}
-	hash := sha256.New()
-	hash.Write([]byte(c.key))
-	hash.Write(c.value)
-	name := hex.EncodeToString(hash.Sum(nil))
+	name := blobName(c.key, c.value)
 	file, err := os.CreateTemp(blobsName, unfinished)
 	if err != nil {
 		return err
@@ -217,15 +214,25 @@ func spill(c *change) error {
 	return syncDirs(blobsName)
 }
 
+func blobName(key string, value []byte) string {
+	hash := sha256.New()
+	hash.Write([]byte(key))
+	hash.Write(value)
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
 func valueOf(item *badger.Item) ([]byte, error) {
-	value, err := item.ValueCopy(nil)
+	name, err := item.ValueCopy(nil)
 	if err != nil || item.UserMeta() != inBlob {
-		return value, err
+		return name, err
 	}
-	if value, err = os.ReadFile(filepath.Join(blobsName, string(value))); err != nil {
-		return nil, fmt.Errorf("a large value is missing from the state folder: %w", err)
+	path := filepath.Join(blobsName, string(name))
+	value, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) || err == nil && blobName(string(item.Key()), value) != string(name) {
+		return nil, fmt.Errorf("it is damaged: %s is missing or has changed. Restore that file from a backup, or give up what it belongs to: "+
+			"`maestro prune ID` for a run, /clear for a conversation", path)
 	}
-	return value, nil
+	return value, err
 }
 
 // get returns nil for a key that is not there.

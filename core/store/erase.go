@@ -58,6 +58,9 @@ func (d *db) flush() error {
 	if err := d.removeUnusedBlobs(); err != nil {
 		return err
 	}
+	if err := d.space.check(0, true); err != nil {
+		return err
+	}
 	return d.badger.DropPrefix([]byte(wasteKeys))
 }
 

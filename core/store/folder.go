@@ -13,16 +13,19 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
+	"slices"
 )
 
 // The contents of the state folder.
 const (
-	socketName = "store.sock"
-	lockName   = "store.lock"
-	dbName     = "db"
-	blobsName  = "blobs"
-	runsName   = "runs"
+	socketName    = "store.sock"
+	lockName      = "store.lock"
+	lastWordsName = "store.log"
+	tallyName     = "tally"
+	dbName        = "db"
+	blobsName     = "blobs"
+	runsName      = "runs"
+	ignoreName    = ".gitignore"
 	// The format version is the name of an empty file, which cannot be half written.
 	formatPrefix = "format-"
 	formatName   = formatPrefix + "1"
@@ -44,30 +47,37 @@ func (f Folder) path(names ...string) string {
 	return filepath.Join(string(f), filepath.Join(names...))
 }
 
-// prepare makes the folder, or refuses one of another format untouched.
+// prepare makes what the folder lacks, or refuses one of another format untouched.
 func (f Folder) prepare() error {
-	entries, _ := os.ReadDir(string(f))
+	entries, err := os.ReadDir(string(f))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	missing := []string{formatName, dbName, blobsName, runsName, ignoreName}
 	for _, entry := range entries {
-		if entry.Name() == formatName {
-			return nil
+		var version int
+		if _, err := fmt.Sscanf(entry.Name(), formatPrefix+"%d", &version); err == nil && fmt.Sprint(formatPrefix, version) != formatName {
+			return fmt.Errorf("it has format %d, which a newer Maestro wrote: upgrade this one", version)
 		}
-		if version, ok := strings.CutPrefix(entry.Name(), formatPrefix); ok {
-			return fmt.Errorf("%s has format %s, which a newer Maestro wrote: upgrade this one", f, version)
-		}
+		missing = slices.DeleteFunc(missing, func(name string) bool { return name == entry.Name() })
 	}
-	if err := f.create(); err != nil {
-		return fmt.Errorf("%w; make it writable, or choose another project with --project-root", err)
+	if len(missing) == 0 {
+		return nil
 	}
-	return nil
+	return f.create()
 }
 
+// create writes the format last, so that a folder which a full disk left half made is finished later.
 func (f Folder) create() error {
 	for _, name := range []string{dbName, blobsName, runsName} {
 		if err := os.MkdirAll(f.path(name), 0o700); err != nil {
 			return err
 		}
 	}
-	return errors.Join(os.Chmod(string(f), 0o700), os.WriteFile(f.path(".gitignore"), []byte("*\n"), 0o600), os.WriteFile(f.path(formatName), nil, 0o600))
+	if err := errors.Join(os.Chmod(string(f), 0o700), os.WriteFile(f.path(ignoreName), []byte("*\n"), 0o600)); err != nil {
+		return err
+	}
+	return os.WriteFile(f.path(formatName), nil, 0o600)
 }
 
 // syncDirs makes the entries of each folder survive a power cut.

@@ -2,9 +2,12 @@ package store
 
 import (
 	"errors"
+	"os"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/maestro-workflows/maestro/sdk/proc"
 )
 
 // ErrHeld reports that another process is executing the run.
@@ -21,7 +24,7 @@ func (f Folder) Lock(run string) (unlock func(), err error) {
 		case locked:
 			return func() { _ = lock.Unlock() }, nil
 		case err != nil:
-			return nil, err
+			return nil, f.explain(err)
 		case time.Since(began) > patience:
 			return nil, ErrHeld
 		}
@@ -31,10 +34,13 @@ func (f Folder) Lock(run string) (unlock func(), err error) {
 
 // Held reports whether a live process is executing the run.
 func (f Folder) Held(run string) bool {
-	lock := f.lockOf(run)
+	lock := flock.New(f.lockOf(run).Path(), flock.SetFlag(os.O_RDONLY)) // a look makes no file
 	defer lock.Close()
 	free, err := lock.TryRLock()
 	return err == nil && !free
 }
+
+// Sleeper returns the id of a suspended process that holds the run, or 0.
+func (f Folder) Sleeper(run string) int { return proc.SuspendedHolder(f.lockOf(run).Path()) }
 
 func (f Folder) lockOf(run string) *flock.Flock { return flock.New(f.path(runsName, run+".lock")) }

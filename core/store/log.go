@@ -3,6 +3,7 @@ package store
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,15 +25,27 @@ type Log struct {
 	lines   *bufio.Writer
 	encoder *json.Encoder
 	err     error
+
+	folder Folder
+	// logged is the output so far, and checked what it was at the last look at the disk.
+	logged, checked uint64
+	// cut is why output is left out by now.
+	cut error
 }
+
+const (
+	logCheckBytes = 256 << 10
+	// maxResultBytes is the room that a step's output may need again in the journal.
+	maxResultBytes = 2 * sdk.MaxValueBytes
+)
 
 // OpenLog opens the run's log. Only the holder of the run's lock may.
 func (f Folder) OpenLog(run string) (*Log, error) {
 	file, err := os.OpenFile(f.logPath(run), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
-		return nil, err
+		return nil, f.explain(err)
 	}
-	log := &Log{file: file, lines: bufio.NewWriter(file)}
+	log := &Log{folder: f, file: file, lines: bufio.NewWriter(file)}
 	log.encoder = json.NewEncoder(log.lines)
 	log.encoder.SetEscapeHTML(false)
 	_, log.err = log.lines.WriteString("\n") // a kill may have cut the last line short
@@ -43,6 +56,11 @@ func (f Folder) OpenLog(run string) (*Log, error) {
 func (l *Log) Emit(event sdk.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if isOutput := event.Kind == sdk.EventStdout || event.Kind == sdk.EventStderr; isOutput && l.cut != nil {
+		return
+	} else if isOutput && !l.hasRoom(len(event.Text)) {
+		event.Kind, event.Text, event.More = sdk.EventNotice, l.cut.Error(), false
+	}
 	if l.err == nil {
 		l.err = l.encoder.Encode(event)
 	}
@@ -51,11 +69,24 @@ func (l *Log) Emit(event sdk.Event) {
 	}
 }
 
+// hasRoom keeps a step's output from taking the room that its result needs.
+func (l *Log) hasRoom(size int) bool {
+	if l.logged += uint64(size); l.logged-l.checked >= logCheckBytes {
+		l.checked = l.logged
+		if free, known := freeBytes(string(l.folder)); known && free < plentyBytes {
+			if room := l.folder.space(); room.check(min(l.logged, maxResultBytes)+2*logCheckBytes, true) != nil {
+				l.cut = errors.New("the disk is nearly full, so the rest of the steps' output is not logged")
+			}
+		}
+	}
+	return l.cut == nil
+}
+
 // Close reports whether anything could not be written.
 func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return errors.Join(l.err, l.file.Close())
+	return errors.Join(cmp.Or(l.err, l.cut), l.file.Close())
 }
 
 // LogReader reads a run's events as they are written. The log need not exist yet.

@@ -118,6 +118,12 @@ func (o *operations) foldLedger(removed map[string]bool, today string) error {
 	o.ledger.mu.Lock()
 	defer o.ledger.mu.Unlock()
 	clear(o.ledger.accounts)
+	// The last day stays, since a clock that is ahead may come back to it.
+	last, err := o.db.last(ledgerKeys)
+	if err != nil {
+		return err
+	}
+	today = min(today, last[:min(len(last), len(today))])
 	if err := o.db.erase(func(item *badger.Item) bool { return string(item.Key()) < ledgerKeys+today }, ledgerKeys); err != nil {
 		return err
 	}

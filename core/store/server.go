@@ -9,6 +9,7 @@ import (
 	"net/rpc"
 	"os"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,7 +39,7 @@ func Serve(order io.Reader, report io.WriteCloser) error {
 	}
 	server, err := takeOver(string(folder))
 	if err != nil {
-		fmt.Fprintln(report, err)
+		fmt.Fprintln(report, strings.ReplaceAll(err.Error(), "\n", " "))
 		return err
 	}
 	fmt.Fprintln(report, ready)
@@ -75,7 +76,14 @@ func takeOver(folder string) (*server, error) {
 			return nil, errors.New("another store process holds it and does not answer: end that process, and try again")
 		}
 	}
-	var err error
+	// A newer Maestro may have changed the format since the client looked.
+	err := Folder(".").prepare()
+	if err == nil {
+		err = keepLastWords()
+	}
+	if err != nil {
+		return nil, err
+	}
 	if s.db, err = openDB(); err != nil {
 		return nil, err
 	}
@@ -117,10 +125,9 @@ func (s *server) serve() error {
 	// Whoever slipped in as the listener closed must move to the next store process.
 	hangUp()
 	clients.Wait()
-	// Every write is synced, so closing is only tidiness. In a deleted folder
-	// or on a full disk, Badger would try for ever to write its last table.
+	// The next store process waits for this one, so closing is not waited for long.
 	closed := make(chan error, 1)
-	go func() { closed <- s.db.badger.Close() }()
+	go func() { closed <- s.db.close() }()
 	defer runtime.KeepAlive(s.lock) // the process's exit unlocks it
 	select {
 	case err := <-closed:

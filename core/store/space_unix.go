@@ -7,10 +7,10 @@ import (
 	"syscall"
 )
 
-// freeBytes is the room on the disk of the working directory.
-func freeBytes() (free uint64, known bool) {
+// freeBytes is the room on the disk of a folder.
+func freeBytes(dir string) (free uint64, known bool) {
 	var disk syscall.Statfs_t
-	if syscall.Statfs(".", &disk) != nil {
+	if syscall.Statfs(dir, &disk) != nil {
 		return 0, false
 	}
 	if os.Geteuid() == 0 {
@@ -18,3 +18,6 @@ func freeBytes() (free uint64, known bool) {
 	}
 	return disk.Bavail * uint64(disk.Bsize), disk.Blocks > 0 // a disk without a size reports none
 }
+
+// usedBytes leaves out the holes of a file.
+func usedBytes(info os.FileInfo) uint64 { return uint64(info.Sys().(*syscall.Stat_t).Blocks) * 512 }

@@ -41,9 +41,13 @@ func start(command []string) (*starting, error) {
 func (s *starting) assign(folder Folder) error {
 	_, _ = s.order.WriteString(string(folder)) // the report tells of a process that has ended
 	_ = s.order.Close()
-	switch line, err := bufio.NewReader(s.report).ReadString('\n'); {
+	var line string
+	var err error
+	switch {
+	case !folder.await(lookEvery, func() { line, err = bufio.NewReader(s.report).ReadString('\n') }):
+		return errSilent
 	case errors.Is(err, io.EOF):
-		return fmt.Errorf("%w as it started (%s): is the disk full?", errDied, s.process.Wait())
+		return fmt.Errorf("%w as it started (%s)", errDied, s.process.Wait())
 	case strings.TrimSpace(line) != ready:
 		return errors.New(strings.TrimSpace(line))
 	}

@@ -18,7 +18,7 @@ func lookPath(command Command) (string, error) {
 	}
 	name := command.Args[0]
 	if filepath.Base(name) != name {
-		return name, nil
+		return sameVersion(name), nil
 	}
 	for _, dir := range filepath.SplitList(lookup(command.Env, "PATH")) {
 		// A relative entry would let a checked-out file stand in for a program.
@@ -52,6 +52,8 @@ func explainStart(command Command, err error) error {
 		hint = ": pass large text through stdin, not as an argument or a variable"
 	case errors.Is(err, syscall.EINVAL):
 		hint = ": an argument cannot hold a NUL byte; pass it through stdin"
+	case errors.Is(err, syscall.EMFILE):
+		hint = ": raise the limit with `ulimit -n`, or lower parallel"
 	case errors.Is(err, syscall.ENOEXEC):
 		hint = ": a script needs a first line such as #!/bin/sh"
 	case errors.Is(err, fs.ErrPermission):

@@ -126,6 +126,7 @@ func (c *child) Start(context.Context) error {
 		return errors.Join(err, lifeline.Close())
 	}
 	c.lifeline = lifeline
+	go c.keepAwake()
 	go func() {
 		defer close(c.exited)
 		if c.process.Wait().Code != 0 || !c.stopping.Load() {

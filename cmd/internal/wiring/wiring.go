@@ -14,12 +14,13 @@ import (
 	"github.com/maestro-workflows/maestro/core/workflow"
 	"github.com/maestro-workflows/maestro/plugins/channels/cli"
 	"github.com/maestro-workflows/maestro/plugins/channels/cron"
+	"github.com/maestro-workflows/maestro/sdk/proc"
 	"github.com/maestro-workflows/maestro/workflows"
 )
 
 // Config is for the project at root, or if that is empty the one around the working directory.
 func Config(root string) (config service.Config, _ error) {
-	self, err := os.Executable()
+	self, err := proc.Self()
 	if err != nil {
 		return config, err
 	}
