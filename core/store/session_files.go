@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -43,9 +44,12 @@ func (f Folder) TidySessions() {
 			continue
 		}
 		lock := f.lockOf(sessionLockPrefix + id)
-		if locked, _ := lock.TryLock(); locked && inPlace(lock) {
+		locked, _ := lock.TryLock()
+		if locked && inPlace(lock) {
 			_, _ = os.Remove(f.Scratch(id)), os.Remove(lock.Path())
 		}
-		_ = lock.Unlock()
+		if _ = lock.Unlock(); locked && runtime.GOOS == "windows" {
+			_ = os.Remove(lock.Path()) // there it goes only while nobody has it open
+		}
 	}
 }

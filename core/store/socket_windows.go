@@ -39,7 +39,15 @@ func listen() (net.Listener, error) {
 	}
 	const buffer = 64 << 10
 	ownedAndOpenToOne := fmt.Sprintf("O:%[1]sD:P(A;;GA;;;%[1]s)", user.User.Sid)
-	return winio.ListenPipe(name, &winio.PipeConfig{SecurityDescriptor: ownedAndOpenToOne, InputBufferSize: buffer, OutputBufferSize: buffer})
+	listener, err := winio.ListenPipe(name, &winio.PipeConfig{SecurityDescriptor: ownedAndOpenToOne, InputBufferSize: buffer, OutputBufferSize: buffer})
+	if err != nil {
+		return nil, err
+	}
+	// The listener keeps an instance that it never serves. Windows lets no client take that one, but Wine does.
+	if unserved, err := os.Open(name); err == nil {
+		_ = unserved.Close()
+	}
+	return listener, nil
 }
 
 func (f Folder) dial() (net.Conn, error) {

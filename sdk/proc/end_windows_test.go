@@ -11,7 +11,7 @@ import (
 
 func TestAKilledParentTakesItsWholeTree(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
+	dir := scratch(t)
 	host, err := proc.Detach(part(dir, "waiting host"))
 	must(t, err)
 	awaitHeld(t, dir, true)
@@ -22,7 +22,7 @@ func TestAKilledParentTakesItsWholeTree(t *testing.T) {
 
 func TestABatchFileGetsNoCode(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
+	dir := scratch(t)
 	must(t, os.WriteFile(filepath.Join(dir, "tool.cmd"), []byte("@exit 7\r\n"), 0o644))
 	for _, name := range []string{"tool", "TOOL.CMD", `.\tool`} {
 		command := proc.Command{Args: []string{name, "plain text"}, Dir: dir, Env: []string{"Path=" + dir}}

@@ -71,6 +71,15 @@ func TestPlayAPart(t *testing.T) {
 	os.Exit(0)
 }
 
+// scratch is t.TempDir, less the failure under Wine 8, where os.RemoveAll does not work.
+func scratch(t *testing.T) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "proc-test")
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -106,7 +115,7 @@ func play(t *testing.T, dir, name string) (*proc.Process, *bytes.Buffer) {
 
 func TestEndTakesTheGrandchildAndIsNoSuccess(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
+	dir := scratch(t)
 	p, _ := play(t, dir, "stayer")
 	awaitHeld(t, dir, true)
 	p.End()
@@ -119,7 +128,7 @@ func TestEndTakesTheGrandchildAndIsNoSuccess(t *testing.T) {
 func TestWhatAChildLeavesLivesUntilEndAll(t *testing.T) {
 	t.Parallel()
 	for _, host := range []string{"host", "adopting host"} {
-		if p, printed := play(t, t.TempDir(), host); p.Wait().Code != 0 {
+		if p, printed := play(t, scratch(t), host); p.Wait().Code != 0 {
 			t.Errorf("%s: %s", host, printed)
 		}
 	}
@@ -127,7 +136,7 @@ func TestWhatAChildLeavesLivesUntilEndAll(t *testing.T) {
 
 func TestADetachedChildOutlivesItsParent(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
+	dir := scratch(t)
 	command, printed := part(dir, "detaching host"), new(bytes.Buffer)
 	command.Stdout = printed
 	host, err := proc.Detach(command)
@@ -153,7 +162,7 @@ func TestAChildGetsTheFilesInOrder(t *testing.T) {
 	in, feed, err := os.Pipe()
 	must(t, err)
 	defer in.Close()
-	out, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	out, err := os.Create(filepath.Join(scratch(t), "out"))
 	must(t, err)
 	defer out.Close()
 	fmt.Fprint(feed, "lent")

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
@@ -46,16 +44,14 @@ func (f *folder) write(args writeArguments) (written, error) {
 	return written{args.Path, len(content)}, nil
 }
 
-// unlockable stands in, within this process, for a system that cannot lock a folder.
+// unlockable stands in, within this process, for a file system that cannot lock a folder.
 var unlockable sync.Mutex
 
-// locked runs change while no other step or run changes rel. It locks the
-// folder, since the file is about to be replaced and a lock file would litter.
+// locked runs change while no other step or run changes rel.
 // temp is free for change to use. Under the lock it is always the same, so what a kill leaves goes with the next change.
 func (f *folder) locked(rel string, change func(temp string) error) error {
 	temp := filepath.Join(filepath.Dir(rel), tempPrefix+"locked")
-	// The final slash keeps a pipe from being opened in the folder's place.
-	lock := flock.New(filepath.Join(f.fence.Dir, filepath.Dir(rel))+"/", flock.SetFlag(os.O_RDONLY))
+	lock := lockFor(filepath.Join(f.fence.Dir, filepath.Dir(rel)))
 	defer lock.Close()
 	if held, _ := lock.TryLockContext(f.ctx, 2*time.Millisecond); !held {
 		unlockable.Lock()
