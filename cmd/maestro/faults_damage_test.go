@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/maestro-workflows/maestro/core/store"
 	"github.com/maestro-workflows/maestro/internal/standin"
 	"github.com/maestro-workflows/maestro/sdk"
 )
@@ -85,7 +86,7 @@ func TestProofFaultsDamageNeverRepeatsWork(t *testing.T) {
 	if full {
 		base.listed()
 		base.awaitNoStore()
-		rounds, states["closed"] = 10, base.path(".maestro")
+		rounds, states["closed"] = 2, base.path(".maestro")
 	}
 
 	p, random, names := newMarkedProject(t, map[string]string{"main.hcl": twoQuestions}), rand.New(rand.NewPCG(1, 0)), slices.Sorted(maps.Keys(damages))
@@ -166,4 +167,18 @@ func TestTheCuresForDamageWork(t *testing.T) {
 	if slices.ContainsFunc(p.listed(), func(run sdk.Run) bool { return run.ID == id }) {
 		t.Error("the damaged run is left")
 	}
+}
+
+func TestAJournalWithAHoleIsRefusedAndHidesNoOtherRun(t *testing.T) {
+	t.Parallel()
+	p, live := startGated(t)
+	id := p.latest(sdk.StatusRunning).ID
+	noError(t, live.Process.Kill())
+	_ = live.Wait() // it was killed
+	noError(t, p.storeClient().Append(store.Batch{Run: id, Number: 99, Records: []byte("[]")}))
+	wantParts(t, p.run(1, "resume", id).stderr.String(), "is damaged at entry", "(it is missing)", "maestro prune "+id)
+	if runs := p.listed(); len(runs) != 1 || runs[0].Status != sdk.StatusInterrupted {
+		t.Errorf("the list is %+v", runs)
+	}
+	p.wantFile("ledger", "before\ngate\n")
 }

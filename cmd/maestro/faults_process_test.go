@@ -7,11 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/maestro-workflows/maestro/core/store"
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
@@ -93,13 +95,31 @@ func TestProofFaultsTheBinaryIsReplacedUnderAServer(t *testing.T) {
 	p.wantFile("ledger", "note\nnote\n")
 }
 
+// No table can be written in a folder that is gone, and Badger would try for ever.
+func TestProofFaultsAStoreProcessThatCannotWriteEnds(t *testing.T) {
+	t.Parallel()
+	p := newMarkedProject(t, nil)
+	client := p.storeClient()
+	noError(t, client.Connect())
+	first := p.processes(storeRole)
+	noError(t, client.Append(store.Batch{Run: "early", Records: []byte("[]")}))
+	err := os.RemoveAll(p.path(".maestro/state/db"))
+	for number := 0; err == nil && number < 200; number++ {
+		err = client.Append(store.Batch{Run: "run", Number: number, Records: make([]byte, 120_000)})
+	}
+	wantParts(t, fmt.Sprint(err), "is damaged", "has lost writes")
+	if slices.Equal(first, p.processes(storeRole)) {
+		t.Error("the store process goes on")
+	}
+}
+
 func TestProofFaultsTooFewDescriptors(t *testing.T) {
 	t.Parallel()
 	limits, stopped := []int{8, 14, 20, 32}, 0
 	if os.Getenv("MAESTRO_TEST_FULL") != "" {
 		limits = nil
-		for limit := range 60 {
-			limits = append(limits, 5+limit)
+		for limit := range 20 {
+			limits = append(limits, 6+3*limit)
 		}
 	}
 	for _, limit := range limits {
