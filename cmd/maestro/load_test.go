@@ -60,11 +60,13 @@ func TestProofLoadStaysFlat(t *testing.T) {
 		l.model.Forget()
 		l.bot.Forget()
 		l.client.CloseIdleConnections()
-		noError(t, l.prune("--older-than", "0", "--keep", strconv.Itoa(plan.decks*len(loadDeck)/2), "--sessions", plan.sessions))
 		if round == 0 {
-			residents = l.residents()
+			l.until("the plugins of single runs have left", func() bool {
+				residents = l.residents()
+				return residents["plugin exec"] == 0
+			})
 		}
-		samples = append(samples, l.measure(residents))
+		samples = append(samples, l.pruneAndMeasure(plan, residents))
 		if plan.span > 0 {
 			t.Logf("minute %d, %d jobs: %s", round+1, l.jobs.Load(), samples[round].totals())
 		}
@@ -78,7 +80,7 @@ func TestProofLoadStaysFlat(t *testing.T) {
 		flat := len(risen(early, medians(late))) == 0
 		if !flat {
 			time.Sleep(250 * time.Millisecond)
-			late[len(late)-1] = l.measure(residents)
+			late[len(late)-1] = l.pruneAndMeasure(plan, residents)
 		}
 		return flat
 	}) {
@@ -145,14 +147,15 @@ func (l *load) prune(flags ...string) error {
 	return nil
 }
 
-func (l *load) measure(residents map[string]int) vitals {
+func (l *load) pruneAndMeasure(plan loadPlan, residents map[string]int) vitals {
+	noError(l.t, l.prune("--older-than", "0", "--keep", strconv.Itoa(plan.decks*len(loadDeck)/2), "--sessions", plan.sessions))
 	v := vitals{}
+	v.addDisk(l.dir, l.tmp, l.home)
 	for role, pid := range residents {
 		if !v.addProcess(role, pid, l.vitalsDir) {
 			l.t.Fatalf("the process %q is gone or stuck", role)
 		}
 	}
-	v.addDisk(l.dir, l.tmp, l.home)
 	for _, owner := range []string{"channel bridge", "channel cron", "channel rest", "channel telegram", "sessions"} {
 		entries, err := l.store.Values(owner).List(l.t.Context(), "")
 		noError(l.t, err)
