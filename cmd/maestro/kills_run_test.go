@@ -13,29 +13,24 @@ import (
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
-// killRuns compares runs that are killed about six times each with one that is not.
+// killRuns compares runs that are killed about eight times each with one that is not.
 func (k *killer) killRuns(t *testing.T) {
 	var want string
-	for number := 0; number == 0 || k.left > 0; number++ {
-		passed := t.Run(fmt.Sprint(number), func(t *testing.T) {
-			p, began, striker := newKilledProject(t), time.Now(), k
-			if number == 0 {
-				striker = &killer{}
-			}
-			run := striker.complete(p)
-			got := fmt.Sprintf("%s\n%s", run.Outputs, p.command("sh", "-c", "git status --porcelain; tail made-* new-*"))
-			if number == 0 {
-				want, k.span = got, time.Since(began)/3
-				wantJSON(t, run.Outputs["values"], `[true, ["007", "1e3", "12345678901234567890", "x"], 28, "w.s123zz"]`)
-			} else if k.tally.add("runs in the foreground", 1); got != want {
-				t.Errorf("the run came to\n%s\nand without kills to\n%s", got, want)
-			}
-			p.audit(1, k.tally)
-		})
-		if !passed && number == 0 {
-			return
+	k.repeat(t, func(t *testing.T, number int) {
+		p, began, striker := newKilledProject(t), time.Now(), k
+		if number == 0 {
+			striker = &killer{}
 		}
-	}
+		run := striker.complete(p)
+		got := fmt.Sprintf("%s\n%s", run.Outputs, p.command("sh", "-c", "git status --porcelain; tail made-* new-*"))
+		if number == 0 {
+			want, k.span = got, time.Since(began)/3
+			wantJSON(t, run.Outputs["values"], `[true, ["007", "1e3", "12345678901234567890", "x"], 28, "w.s123zz"]`)
+		} else if k.tally.add("runs in the foreground", 1); got != want {
+			t.Errorf("the run came to\n%s\nand without kills to\n%s", got, want)
+		}
+		p.audit(1, k.tally)
+	})
 }
 
 // complete does what a user would: it resumes what was killed, and answers what asks.

@@ -32,32 +32,27 @@ const (
 // killServers compares rounds of work during which a server suffers kills with one during which it does not.
 func (k *killer) killServers(t *testing.T) {
 	var want []string
-	for number := 0; number == 0 || k.left > 0 && want != nil; number++ {
-		t.Run(fmt.Sprint(number), func(t *testing.T) {
-			s := &killedServer{killedProject: newKilledProject(t)}
-			noError(t, os.MkdirAll(s.path(".agent_bridge/pending"), 0o700))
-			s.current.Store(s.startServer())
-			rounds := 0
-			if want == nil {
-				began := time.Now()
-				want = s.round("j00", &killer{})
-				rounds, k.span = 1, time.Since(began)/2
-				wantParts(t, strings.Join(want, "\n"), "Jd+++written1", "Jt+++written1", "Jb+++written1", "Jc2+++unread2", "Jw123z")
-				if t.Failed() {
-					want = nil
-				}
+	k.repeat(t, func(t *testing.T, number int) {
+		s := &killedServer{killedProject: newKilledProject(t)}
+		noError(t, os.MkdirAll(s.path(".agent_bridge/pending"), 0o700))
+		s.current.Store(s.startServer())
+		rounds := 0
+		if number == 0 {
+			began := time.Now()
+			want = s.round("j00", &killer{})
+			rounds, k.span = 1, time.Since(began)/2
+			wantParts(t, strings.Join(want, "\n"), "Jd+++written1", "Jt+++written1", "Jb+++written1", "Jc2+++unread2", "Jw123z")
+		}
+		for ; rounds < roundsOfAProject && k.left > 0 && !t.Failed(); rounds++ {
+			if got := s.round(fmt.Sprintf("j%02d", rounds), k); !slices.Equal(got, want) {
+				t.Errorf("round %d came to\n%q\nand without kills to\n%q", rounds, got, want)
 			}
-			for ; rounds < roundsOfAProject && k.left > 0 && !t.Failed(); rounds++ {
-				if got := s.round(fmt.Sprintf("j%02d", rounds), k); !slices.Equal(got, want) {
-					t.Errorf("round %d came to\n%q\nand without kills to\n%q", rounds, got, want)
-				}
-				k.tally.add("acknowledged tasks, messages and runs under serve", runsOfARound)
-			}
-			s.current.Load().api() // it handles signals by now
-			s.current.Load().stop()
-			s.audit(rounds*runsOfARound, k.tally)
-		})
-	}
+			k.tally.add("acknowledged tasks, messages and runs under serve", runsOfARound)
+		}
+		s.current.Load().api() // it handles signals by now
+		s.current.Load().stop()
+		s.audit(rounds*runsOfARound, k.tally)
+	})
 }
 
 // killedServer is one server after another.

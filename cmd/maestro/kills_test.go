@@ -75,6 +75,17 @@ type killer struct {
 	deck []killVictim
 }
 
+// repeat runs test, the first time with the number 0, until the kills are used up or it does not pass.
+func (k *killer) repeat(t *testing.T, test func(t *testing.T, number int)) {
+	for number, passed := 0, true; passed && k.left > 0; number++ {
+		passed = false
+		t.Run(fmt.Sprint(number), func(t *testing.T) {
+			test(t, number)
+			passed = !t.Failed()
+		})
+	}
+}
+
 // strike kills a live victim at a random moment, unless done is closed first.
 // It reports whether it did, and whether the command with this pid was among the dead.
 func (k *killer) strike(p *markedProject, pid int, done <-chan struct{}) (hit, fatal bool) {
@@ -89,7 +100,7 @@ func (k *killer) strike(p *markedProject, pid int, done <-chan struct{}) (hit, f
 	for wait := time.Duration(k.random.Float64() * float64(k.span)); ; wait = time.Millisecond {
 		select {
 		case <-done:
-			k.span = k.span * 55 / 100
+			k.span = k.span * 70 / 100
 			return false, false
 		case <-time.After(wait):
 		}

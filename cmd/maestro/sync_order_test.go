@@ -69,6 +69,9 @@ output "text" { value = step.inner.output }`,
 	server := p.startServer(strace, "-D", "-f", "-qq", "-y", "--seccomp-bpf", "--signal=none", "-s", "65536", "-o", p.path("trace"),
 		"--trace=execve,read,write,fdatasync", "--inject=fdatasync:delay_enter=20ms",
 		"sh", "-c", `maestro run main.hcl > printed && maestro delegate by-command > delegated && exec "$@"`, "sh")
+	for pass := range passes { // each may take its time
+		server.awaitLog(fmt.Sprintf("loop#%d: completed", pass+1))
+	}
 	api := server.api()
 	api.await(strings.Fields(p.read("delegated"))[1])
 	task := decode[sdk.Run](t, api.do(http.StatusAccepted, "POST /tasks", `{"instructions": "by-post"}`)).ID
