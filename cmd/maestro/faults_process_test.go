@@ -115,11 +115,11 @@ func TestProofFaultsAStoreProcessThatCannotWriteEnds(t *testing.T) {
 
 func TestProofFaultsTooFewDescriptors(t *testing.T) {
 	t.Parallel()
-	limits, stopped := []int{8, 14, 20, 32}, 0
+	limits, stopped := []int{8, 18, 20, 32}, 0
 	if os.Getenv("MAESTRO_TEST_FULL") != "" {
 		limits = nil
-		for limit := range 20 {
-			limits = append(limits, 6+3*limit)
+		for limit := range 20 { // below 8, Go itself cannot start
+			limits = append(limits, 8+2*limit)
 		}
 	}
 	for _, limit := range limits {

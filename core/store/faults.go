@@ -32,7 +32,7 @@ func cureOf(err error) string {
 
 // explain adds the folder and the cure to an error.
 func (f Folder) explain(err error) error {
-	if cure := cureOf(err); cure != "" {
+	if cure := cureOf(err); cure != "" && !strings.Contains(err.Error(), cure) {
 		return fmt.Errorf("the state in %s: %w; %s", f, err, cure)
 	}
 	return fmt.Errorf("the state in %s: %w", f, err)

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -15,10 +14,9 @@ import (
 
 // openDB refuses a database that has lost anything, where Badger would go on without it.
 func openDB() (*db, error) {
-	failures := new(lastResort)
 	config := badger.DefaultOptions(dbName).
 		WithSyncWrites(badgerSyncs).
-		WithLogger(failures).
+		WithLogger(lastResort{}).
 		WithMetricsEnabled(false).
 		WithBypassLockGuard(true). // store.lock does that
 		WithDetectConflicts(false).
@@ -47,7 +45,6 @@ func openDB() (*db, error) {
 	if d.badger, err = openBadger(config); err != nil {
 		return nil, err
 	}
-	failures.armed.Store(true)
 	if isNew {
 		if err := syncDirs(".", "..", "../.."); err != nil {
 			return nil, err
@@ -99,21 +96,21 @@ func removeMatches(pattern string) {
 }
 
 // lastResort is Badger's logger. Badger only logs that it cannot write a table
-// or merge some, and tries for ever while writers wait. Ending the process makes
-// them start another, and tell of the cause if that fares no better.
-type lastResort struct{ armed atomic.Bool }
+// or merge some, and tries for ever while writers wait, even within an open that has
+// failed. Ending the process makes its clients start another, and tell of the cause if that fares no better.
+type lastResort struct{}
 
-func (l *lastResort) Errorf(format string, args ...any) {
-	if l.armed.Load() && strings.Contains(format, "error flushing memtable") {
+func (lastResort) Errorf(format string, args ...any) {
+	if strings.Contains(format, "error flushing memtable") {
 		log.Fatalf(format, args...)
 	}
 }
 
-func (l *lastResort) Warningf(format string, args ...any) {
-	if l.armed.Load() && strings.HasPrefix(format, "While running doCompact: ") {
+func (lastResort) Warningf(format string, args ...any) {
+	if strings.HasPrefix(format, "While running doCompact: ") {
 		log.Fatalf(format, args...)
 	}
 }
 
-func (*lastResort) Infof(string, ...any)  {}
-func (*lastResort) Debugf(string, ...any) {}
+func (lastResort) Infof(string, ...any)  {}
+func (lastResort) Debugf(string, ...any) {}
