@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -73,8 +75,8 @@ func parse(name string, c *content) (Task, error) {
 		return Task{}, errors.New("it is not a JSON object")
 	}
 	fields := map[string]json.RawMessage{}
-	for key, value := range given {
-		if string(value) != "null" {
+	for _, key := range slices.Sorted(maps.Keys(given)) { // of two spellings, that in lower case counts
+		if value := given[key]; string(value) != "null" {
 			fields[strings.ToLower(key)] = value
 		}
 	}

@@ -3,6 +3,7 @@ package agentmaestro
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,7 +77,8 @@ func take[T any](r *reader, key string, fallback T, kind string) (value T, at *y
 		return fallback, &yaml.Node{Line: 1, Column: 1}
 	}
 	delete(r.values, key)
-	if at.Decode(&value) != nil {
+	err := at.Decode(&value)
+	if number, _ := any(value).(float64); err != nil || math.IsInf(number, 0) || math.IsNaN(number) {
 		r.errorf(at, "%s must be %s.", key, kind)
 		return fallback, at
 	}
