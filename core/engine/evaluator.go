@@ -84,7 +84,7 @@ func (e *evaluator) attr(name string) cty.Value {
 // encode returns the JSON of a value that expr gave.
 func (e *evaluator) encode(v cty.Value, expr *eval.Expr) json.RawMessage {
 	data, err := value.ToJSON(v)
-	if err == nil && len(data) > 2*sdk.MaxValueBytes { // escapes may double a value that was within the limit
+	if err == nil && len(data) > value.MaxTextBytes {
 		err = fmt.Errorf("its value of %d MiB is over the limit of %d MiB; pass files' paths instead of their text", len(data)>>20, sdk.MaxValueBytes>>20)
 	}
 	if err != nil {
@@ -130,7 +130,7 @@ func (e *evaluator) Resolve(ref eval.Ref) (cty.Value, error) {
 		return e.at.object(), nil
 	case "step":
 		for f := e.steps; f != nil; f = f.parent {
-			if f.body != nil && f.body.Step(ref.Name) != nil {
+			if f.holds(ref.Name) {
 				if step := f.children[f.addr.Step(ref.Name)]; step != nil && step.ending.Status != 0 {
 					if ref.OnlyOutput && step.isList() {
 						return step.outputsOnly(), nil
@@ -164,18 +164,27 @@ func (e *evaluator) Resolve(ref eval.Ref) (cty.Value, error) {
 }
 
 // Kept implements [eval.Keeper]. Outside an item or a pass, nothing would be used again.
-func (e *evaluator) Kept() *eval.Kept {
-	if e.early {
+func (e *evaluator) Kept(steps []string) *eval.Kept {
+	if e.early || e.peeked != nil {
 		return nil
 	}
-	file := e.steps.fileFrame()
-	for f := e.at; f != nil && f != file; f = f.parent {
+	owner := e.steps
+	for owner.file == nil && !slices.ContainsFunc(steps, owner.holds) {
+		owner = owner.parent
+	}
+	for f := e.at; f != nil && f != owner; f = f.parent {
 		if f.key != "" || f.pass > 0 {
-			return &file.file.kept
+			if owner.kept == nil {
+				owner.kept = new(eval.Kept)
+			}
+			return owner.kept
 		}
 	}
 	return nil
 }
+
+// holds reports whether the step called name lies directly inside f.
+func (f *frame) holds(name string) bool { return f.body != nil && f.body.Step(name) != nil }
 
 func (f *frame) fileFrame() *frame {
 	for f.file == nil {

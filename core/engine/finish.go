@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/maestro-workflows/maestro/core/addr"
 	"github.com/maestro-workflows/maestro/core/journal"
 	"github.com/maestro-workflows/maestro/core/schedule"
 	"github.com/maestro-workflows/maestro/sdk"
@@ -16,7 +20,7 @@ import (
 func (r *Run) finish(f *frame, ending schedule.Ending) {
 	r.settle(f.watch)
 	note := r.explain(f, ending)
-	f.ending, f.value, f.job, f.watch = ending, cty.NilVal, nil, nil
+	f.ending, f.value, f.kept, f.job, f.watch = ending, cty.NilVal, nil, nil, nil
 	if f.items != nil {
 		f.items.outputs = cty.NilVal
 	}
@@ -102,5 +106,28 @@ func (r *Run) conclude() {
 			change = journal.Change{Status: sdk.StatusFailed, Note: fmt.Sprintf("output %q failed: %v", output.Name, e.err)}
 		}
 	}
+	r.now = time.Now() // the last transition may have been long
+	r.warnOfUnusedAnswers()
 	r.change(root, change, &journal.Result{ToolResult: sdk.ToolResult{Output: join(outputs, names, true)}})
+}
+
+// warnOfUnusedAnswers tells of those for an item or a pass that the run has not had.
+func (r *Run) warnOfUnusedAnswers() {
+	for _, name := range slices.Sorted(maps.Keys(r.Options.Answers)) {
+		exact := slices.ContainsFunc(slices.Collect(addr.Addr(name).Parts()), func(part addr.Part) bool { return part.Step == "" })
+		if exact && !r.root.hasStep(name) {
+			text := fmt.Sprintf("warning: --answer %s was not used, since the run has had no such item or pass; `maestro status %s` lists its steps", name, r.ID)
+			r.Events.Emit(sdk.Event{Kind: sdk.EventNotice, Run: r.ID, Time: r.now.UTC(), Text: r.Vault.Hide(text)})
+		}
+	}
+}
+
+// hasStep reports whether a user's name for a step means one at or inside f.
+func (f *frame) hasStep(name string) bool {
+	for _, child := range f.children {
+		if child.hasStep(name) {
+			return true
+		}
+	}
+	return Matches(name, f.addr)
 }

@@ -45,6 +45,11 @@ type frame struct {
 	// whole says that the result came from the Executor, and not from the steps inside.
 	whole bool
 
+	// idle counts a loop's latest passes that neither worked nor paused.
+	idle int
+
+	// kept holds what the items and passes inside have made of this scope's steps, or of its file's inputs and locals.
+	kept  *eval.Kept
 	memos map[string]journal.Memo
 	// mark is that of the last transition that recorded anything of this frame itself.
 	mark    *int
@@ -60,7 +65,6 @@ type frame struct {
 type fileScope struct {
 	*workflow.Workflow
 	inputs, locals map[string]cty.Value
-	kept           eval.Kept
 }
 
 // items are what a for_each goes over.
@@ -141,18 +145,20 @@ func (f *frame) begin(afresh bool) {
 	}
 	if f.pass > 0 {
 		f.parent.last = f
+		if stale := f.parent.children[f.parent.addr.Pass(f.pass-2)]; stale != nil {
+			stale.value = cty.NilVal // no expression sees further back than previous
+		}
 	}
 	f.ending, f.result, f.value = schedule.Ending{}, journal.Result{}, cty.NilVal
 }
 
 func (f *frame) clear() {
-	f.children, f.last, f.memos, f.talk, f.renewed = nil, nil, nil, nil, 0
+	f.children, f.last, f.kept, f.memos, f.talk, f.renewed = nil, nil, nil, nil, nil, 0
 	if f.tree != nil {
 		f.tree.unmerged = nil
 	}
 	if f.file != nil {
 		f.file.locals = nil
-		f.file.kept.Clear()
 	}
 }
 
@@ -163,13 +169,12 @@ func (f *frame) forget() {
 
 // forgetLocals drops the locals that rest on steps, since one of those runs again.
 func (f *frame) forgetLocals() {
-	if f.file == nil {
+	if f.kept = nil; f.file == nil {
 		return
 	}
 	for name := range f.file.locals {
 		if f.file.Locals[name].NeedsSteps() {
 			delete(f.file.locals, name)
-			f.file.kept.Clear()
 		}
 	}
 	for key := range f.memos {

@@ -106,3 +106,24 @@ func TestItemsThatLookAtTheirWholeListCostTheSameEach(t *testing.T) {
 		t.Errorf("100 items allocate %d bytes, and 1000 allocate %d", few, many)
 	}
 }
+
+func TestOnlyALoopThatSpinsIsEndedEarly(t *testing.T) {
+	const loop = `
+		step "loop" {
+		  until          = iteration == 10003
+		  max_iterations = 20000
+		  step "maybe" {
+		    when = iteration == %d
+		    tool = "work"
+		  }
+		}`
+	for worksAt, want := range map[int]sdk.Status{0: sdk.StatusFailed, 5000: sdk.StatusCompleted} {
+		got, err := ready(t, fmt.Sprintf(loop, worksAt), forgetful{}).Execute(t.Context(), nil, nil)
+		if err != nil || got.Status != want || want == sdk.StatusFailed && !strings.Contains(*got.Error, "limit of 10000 passes") {
+			t.Errorf("with work in pass %d, the run is %s: %v", worksAt, got.Status, err)
+		}
+		if !got.EndedAt.After(got.Began()) {
+			t.Errorf("the run took %s", got.EndedAt.Sub(got.Began()))
+		}
+	}
+}

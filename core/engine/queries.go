@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -53,6 +54,7 @@ func (r *Run) answerQuery(j *job) {
 		if result.Error = eval.Text(e.attr("until_message")); !r.skipsPause(f) {
 			result.Pause = workflow.Duration(e.attr("interval"), 0)
 		}
+		e.fail(f.step.Attrs["until"], r.countIdlePass(f, result.Pause))
 	}
 	if e.err != nil {
 		event, result = schedule.Event{Kind: schedule.Evaluated, Failed: true}, &journal.Result{Error: e.err.Error()}
@@ -80,8 +82,7 @@ func (f *frame) absorb(query schedule.Query, event schedule.Event, result journa
 	case query == schedule.Gate:
 		f.timeout, f.backoff, f.budget = result.Timeout, result.Pause, result.Budget
 	case query == schedule.Enter:
-		f.fileBudget = result.Budget
-		f.file.kept.Clear()
+		f.fileBudget, f.kept = result.Budget, nil
 		f.file.inputs, _ = f.file.Arguments(decode(result.Values, cty.NilType)) // they were checked before they were journaled
 	case query == schedule.Output:
 		f.result.Output = result.Output
@@ -99,11 +100,27 @@ func (e *evaluator) items() ([]addr.Key, []byte) {
 	if e.err != nil {
 		return nil, nil
 	}
-	if count := over.LengthInt(); e.run.instances+count > e.run.maxInstances {
-		e.fail(expr, fmt.Errorf("%d items would take the run over its limit of %d steps, items and passes; group them with chunklist()", count, e.run.maxInstances))
+	if err := e.run.checkRoom(e.at, over.LengthInt()); err != nil {
+		e.fail(expr, err)
 		return nil, nil
 	}
-	var keys []addr.Key
+	keys, over, err := keysOf(over)
+	if err == nil && value.IsMapping(over.Type()) && slices.ContainsFunc(keys, e.holdsSecret) {
+		err = errors.New("a key holds a secret, and keys are shown in addresses; go over a list instead")
+	}
+	if e.fail(expr, err); err != nil {
+		return nil, nil
+	}
+	return keys, e.encode(over, expr)
+}
+
+func (e *evaluator) holdsSecret(key addr.Key) bool {
+	name := eval.Text(keyValue(key))
+	return e.run.Vault.Hide(name) != name
+}
+
+// keysOf also returns the collection, in which a set has become an object.
+func keysOf(over cty.Value) (keys []addr.Key, _ cty.Value, _ error) {
 	byName := map[string]cty.Value{}
 	for key, item := range over.Elements() {
 		if over.Type().IsListType() || over.Type().IsTupleType() {
@@ -111,21 +128,28 @@ func (e *evaluator) items() ([]addr.Key, []byte) {
 			continue
 		}
 		key, err := value.Convert(key, cty.String)
-		name := eval.Text(key)
-		switch {
-		case err != nil || key.IsNull():
-			e.fail(expr, errors.New("a set's items become its keys, so each must be text or a number, and none null"))
-			return nil, nil
-		case e.run.Vault.Hide(name) != name:
-			e.fail(expr, errors.New("a key holds a secret, and keys are shown in addresses; go over a list instead"))
-			return nil, nil
+		if err != nil || key.IsNull() {
+			return nil, over, errors.New("a set's items become its keys, so each must be text or a number, and none null")
 		}
-		keys, byName[key.AsString()] = append(keys, addr.Name(name)), item
+		keys, byName[key.AsString()] = append(keys, addr.Name(eval.Text(key))), item
 	}
 	if over.Type().IsSetType() {
 		over = cty.ObjectVal(byName)
 	}
-	return keys, e.encode(over, expr)
+	return keys, over, nil
+}
+
+// LiteralKeys returns the bare keys of a step's items, if they are known before a run. Without a for_each there are none.
+func LiteralKeys(step *workflow.Step) (bare []string, known bool) {
+	expr := step.Attrs["for_each"]
+	if expr == nil || !expr.Static.IsWhollyKnown() || expr.Static.IsNull() {
+		return nil, expr == nil
+	}
+	keys, _, err := keysOf(expr.Static)
+	for _, key := range keys {
+		bare = append(bare, key.Bare())
+	}
+	return bare, err == nil
 }
 
 // enter returns a sub-workflow's inputs.

@@ -115,7 +115,7 @@ func (c *checker) walk(node hclsyntax.Expression) cty.Value {
 		return n.Val
 	case *source.Printed:
 		c.demandWhole(n.Expression)
-		return c.evaluate(&source.Printed{ParenthesesExpr: c.foldInside(n.ParenthesesExpr)})
+		return c.evaluate(&source.Printed{ParenthesesExpr: c.foldInside(n.ParenthesesExpr), First: n.First})
 	case *source.Key:
 		return c.evaluate(&source.Key{ParenthesesExpr: c.foldInside(n.ParenthesesExpr)})
 	case *source.Boxed, *steady:

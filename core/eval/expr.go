@@ -33,7 +33,7 @@ type Expr struct {
 	Demands []Demand
 	path    cty.Value
 	calls   []*hclsyntax.FunctionCallExpr
-	stores  map[string]bool // those that its steady parts use
+	stores  map[string][]string // those that its steady parts use, with the steps that each rests on
 }
 
 // Path is the value of `path` in a file in the folder dir of the project at root.

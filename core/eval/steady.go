@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"sync"
@@ -13,17 +14,15 @@ import (
 	"github.com/maestro-workflows/maestro/core/eval/source"
 )
 
-// Kept holds the parts of expressions that rest on inputs and locals alone. It
-// must be cleared when one of those changes.
+// Kept holds the parts of expressions that rest on inputs, locals and steps alone.
+// It must be dropped when one of those changes.
 type Kept struct{ values sync.Map }
-
-// Clear forgets everything.
-func (k *Kept) Clear() { k.values.Clear() }
 
 // Keeper is a [Scope] in which an expression may be evaluated many times.
 type Keeper interface {
-	// Kept is the same for all scopes that see the same inputs and locals. It may be nil.
-	Kept() *Kept
+	// Kept is the same for all scopes that see the same inputs and locals, and
+	// the same executions of these steps. It may be nil.
+	Kept(steps []string) *Kept
 }
 
 // steady is a part that may read a whole collection, and comes out the same for
@@ -34,9 +33,9 @@ type steady struct {
 	store string
 }
 
-// No expression can use these names.
+// No expression can use these names. The steps that a part rests on follow the first.
 const (
-	keptInFile  = " file"
+	keptInRun   = " run"
 	keptInLoops = " loops"
 )
 
@@ -64,15 +63,15 @@ var keptType = cty.Capsule("kept", reflect.TypeFor[Kept]())
 
 // offerKept gives the steady parts their stores.
 func (e *Expr) offerKept(ctx *hcl.EvalContext, scope Scope) {
-	if e.stores == nil {
-		return
-	}
-	ctx.Variables[keptInLoops] = cty.CapsuleVal(keptType, new(Kept))
-	ctx.Variables[keptInFile] = ctx.Variables[keptInLoops]
-	if keeper, ok := scope.(Keeper); ok && e.stores[keptInFile] {
-		if kept := keeper.Kept(); kept != nil {
-			ctx.Variables[keptInFile] = cty.CapsuleVal(keptType, kept)
+	for store, steps := range e.stores {
+		var kept *Kept
+		if keeper, ok := scope.(Keeper); ok && store != keptInLoops {
+			kept = keeper.Kept(steps)
 		}
+		if kept == nil {
+			kept = new(Kept)
+		}
+		ctx.Variables[store] = cty.CapsuleVal(keptType, kept)
 	}
 }
 
@@ -89,35 +88,37 @@ func (e *Expr) markSteady(node hclsyntax.Expression, bound []string) {
 
 func (e *Expr) markPart(part *hclsyntax.Expression, bound []string) {
 	node := *part
-	store := storeFor(node, bound)
+	store, steps := storeFor(node, bound)
 	if e.markSteady(node, bound); store != "" {
 		if e.stores == nil {
-			e.stores = map[string]bool{}
+			e.stores = map[string][]string{}
 		}
-		*part, e.stores[store] = &steady{hclsyntax.ParenthesesExpr{Expression: node, SrcRange: node.Range()}, store}, true
+		*part, e.stores[store] = &steady{hclsyntax.ParenthesesExpr{Expression: node, SrcRange: node.Range()}, store}, steps
 	}
 }
 
 // storeFor returns "" for a node that is cheap, or not steady.
-func storeFor(node hclsyntax.Expression, bound []string) string {
+func storeFor(node hclsyntax.Expression, bound []string) (store string, steps []string) {
 	switch node.(type) {
 	case *hclsyntax.FunctionCallExpr, *hclsyntax.ForExpr, *hclsyntax.SplatExpr, *source.Boxed:
 	default:
-		return ""
+		return "", nil
 	}
 	names := node.Variables()
-	ofFile, varies := len(names) > 0, false
+	ofRun, varies := len(names) > 0, false
 	for _, name := range names {
-		root := name.RootName()
-		ofFile, varies = ofFile && (root == "input" || root == "local"), varies || slices.Contains(bound, root)
+		ref := RefOf(name)
+		if ofRun, varies = ofRun && ref.HasMembers(), varies || slices.Contains(bound, ref.Root); ref.Root == "step" {
+			steps = append(steps, ref.Name)
+		}
 	}
 	switch {
-	case varies || !ofFile && len(bound) == 0 || slices.ContainsFunc(callsIn(node), isImpure):
-		return ""
-	case ofFile:
-		return keptInFile
+	case varies || !ofRun && len(bound) == 0 || slices.ContainsFunc(callsIn(node), isImpure):
+		return "", nil
+	case ofRun:
+		return fmt.Sprintf("%s%q", keptInRun, steps), steps
 	}
-	return keptInLoops
+	return keptInLoops, nil
 }
 
 func isImpure(call *hclsyntax.FunctionCallExpr) bool {

@@ -3,6 +3,7 @@ package eval_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/hashicorp/hcl/v2"
@@ -27,7 +28,13 @@ func (s scope) Resolve(ref eval.Ref) (cty.Value, error) {
 	return s.names[ref.Name], nil
 }
 
-func (s scope) Kept() *eval.Kept            { return s.kept }
+func (s scope) Kept(steps []string) *eval.Kept {
+	if slices.Contains(steps, "map") { // it stands for a step inside the item
+		return nil
+	}
+	return s.kept
+}
+
 func (scope) Dir() string                   { return "" }
 func (scope) Secret(string) (string, error) { return "", nil }
 func (scope) Remember(_ string, compute func() (json.RawMessage, error)) (json.RawMessage, error) {
@@ -65,6 +72,8 @@ func TestAskingEachItemAboutACollectionTakesLinearTime(t *testing.T) {
 	for _, question := range []string{
 		`contains(local.list, %s)`, `contains(input.set, %s)`, `index(local.list, %s)`, `element(local.list, local.map[%s])`,
 		`!contains(keys(local.map), %s)`, `"${local.map[%s] / sum(values(local.map))}"`,
+		`contains(step.list, %s)`, `slice(local.list, local.map[%s] - 1, local.map[%[1]s])`, `element(local.list, -local.map[%s])`,
+		`index(sort(step.list), %s)`,
 	} {
 		loop, item := evaluator(t, "length([for x in local.list : "+fmt.Sprintf(question, "x")+"])"), evaluator(t, fmt.Sprintf(question, "each.value"))
 		for where, ask := range map[string]func(scope){

@@ -8,15 +8,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/maestro-workflows/maestro/core/addr"
-	"github.com/maestro-workflows/maestro/core/engine"
 	"github.com/maestro-workflows/maestro/core/eval"
-	"github.com/maestro-workflows/maestro/core/eval/suggest"
 	"github.com/maestro-workflows/maestro/core/eval/value"
 	"github.com/maestro-workflows/maestro/core/journal"
 	"github.com/maestro-workflows/maestro/core/secret"
@@ -104,6 +101,7 @@ func (s *Service) draft(ctx context.Context, p *program, request sdk.StartReques
 	x := s.newExecution(p, header, header.Flags, secret.Open(s.Root, header.Secrets, header.Keys), maps.Clone(inputs))
 	x.run.Past, header.Title = earlier, titleOf(x.run.Vault.Hide(request.Title))
 	x.checkWorktrees()
+	x.checkAnsweredItems()
 	check(x)
 	if err := x.refusal(); err != nil {
 		return nil, err
@@ -196,32 +194,6 @@ func (x *execution) checkOptions() {
 	if x.Err() == nil {
 		if _, err := x.run.Limits(); err != nil {
 			x.Errorf(nowhere, "Invalid limit", "%s", eval.Sentence(err))
-		}
-	}
-}
-
-func (x *execution) checkAnswers(answers map[string]string) {
-	questions := map[string]*workflow.Step{}
-	x.walk(func(at addr.Addr, step *workflow.Step) bool {
-		if step.Kind == workflow.KindAsk {
-			questions[string(at)] = step
-		}
-		return true
-	})
-	paths := slices.Sorted(maps.Keys(questions))
-	for _, name := range slices.Sorted(maps.Keys(answers)) {
-		found := false
-		for _, path := range paths {
-			if !engine.Matches(name, addr.Addr(path)) && x.main.StepAt(addr.Addr(name)) != questions[path] {
-				continue
-			}
-			found = true
-			if _, err := engine.ReadAnswer(questions[path], answers[name]); err != nil {
-				x.Errorf(questions[path].Range, "Invalid --answer", "%s", eval.Sentence(err))
-			}
-		}
-		if !found {
-			x.Errorf(nowhere, "Invalid --answer", "No step called %q asks a question.%s", name, suggest.Alternatives(name, paths))
 		}
 	}
 }

@@ -91,7 +91,7 @@ func (c *checker) body(v view) {
 // step widens the view from the outside in, as a run does.
 func (c *checker) step(s *Step, v view) {
 	v.step = s
-	s.conditional = s.Attrs["when"] != nil || !s.Always && slices.ContainsFunc(s.Needs, func(need *Step) bool { return need.conditional })
+	s.conditional = s.Attrs["when"] != nil || s.MayBeSkippedByNeeds()
 	for _, ref := range s.dependsOn {
 		c.resolve(ref, v)
 	}

@@ -1,7 +1,7 @@
 package workflow
 
-// count returns the steps and items that one execution of body has at least, if
-// each step without a when runs. The first to pass the limit is reported.
+// count returns the steps and items that one execution of body has at least, if each
+// step runs that no when can skip. The first to pass the limit is reported.
 func (c *checker) count(body *Body) int {
 	total := 0
 	for _, s := range body.Steps {
@@ -13,7 +13,10 @@ func (c *checker) count(body *Body) int {
 		case s.Body != nil:
 			each += c.count(s.Body)
 		}
-		if over := s.Attrs["for_each"]; over == nil {
+		s.Instances = each
+		if over := s.Attrs["for_each"]; s.MayBeSkippedByNeeds() {
+			total++
+		} else if over == nil {
 			total += each
 		} else if total++; over.Static.IsKnown() && over.Static.CanIterateElements() {
 			total += each * over.Static.LengthInt()

@@ -59,6 +59,8 @@ func explainSyntax(diags hcl.Diagnostics, name string, text []byte) hcl.Diagnost
 			diag.Detail += " For the shell's own ${NAME}, write $${NAME}."
 		case diag.Summary == "Invalid escape sequence":
 			diag.Detail += ` For a backslash, write \\ or use a heredoc.`
+		case bytes.Contains(line, []byte("<<")) && len(bytes.TrimRight(line, " \t")) < len(line):
+			diag.Detail = "Nothing may follow a heredoc's marker on its line. Remove the space after it."
 		case bytes.Contains(line, []byte("\r")):
 			diag.Detail += " A line must end with LF or CRLF, and here is a CR alone."
 		}

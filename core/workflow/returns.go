@@ -131,7 +131,11 @@ func (r *Returns) Fit(v cty.Value) (cty.Value, error) {
 
 // Read fits a command's output, which is JSON. Where a string is wanted, other text is that string.
 func (r *Returns) Read(output string) (cty.Value, error) {
-	v, err := value.FromJSON([]byte(strings.TrimPrefix(output, "\uFEFF")))
+	data := []byte(strings.TrimPrefix(output, "\uFEFF"))
+	if err := value.CheckJSON(data); err != nil && r.Type != cty.String {
+		return cty.NilVal, err
+	}
+	v, err := value.FromJSON(data)
 	switch {
 	case r.Type == cty.String && (err != nil || v.Type() != cty.String):
 		v = value.String(output)

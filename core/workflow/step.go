@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -82,6 +83,8 @@ type Step struct {
 	Needs []*Step
 	// File is the workflow that holds the step.
 	File *Workflow
+	// Instances counts the step or one of its items, with the steps and items that literal counts put inside.
+	Instances int
 
 	in        *Body
 	syntax    *hclsyntax.Body
@@ -102,6 +105,11 @@ func (s *Step) Inner() *Body {
 		return s.Callee.Body
 	}
 	return s.Body
+}
+
+// MayBeSkippedByNeeds reports whether the when of a dependency may keep s from running.
+func (s *Step) MayBeSkippedByNeeds() bool {
+	return !s.Always && slices.ContainsFunc(s.Needs, func(need *Step) bool { return need.conditional })
 }
 
 // DoesWorkAt reports whether at, an address of s, is one piece of its work,

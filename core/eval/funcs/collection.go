@@ -63,6 +63,15 @@ func concat(args []cty.Value) (cty.Value, error) {
 	if len(args) == 0 {
 		return cty.EmptyTupleVal, nil
 	}
+	count := 0
+	for _, list := range args {
+		if isIndexed(list) {
+			count += list.LengthInt()
+		}
+	}
+	if err := value.CheckParts(count); err != nil {
+		return cty.NilVal, err
+	}
 	// cty would compare the types of every two lists.
 	if !slices.ContainsFunc(args, func(v cty.Value) bool { return !v.Type().IsListType() }) && allKnown(args...) {
 		if lists, element, err := alike(args); err == nil {
@@ -103,16 +112,40 @@ func index(args []cty.Value) (cty.Value, error) {
 	return cty.NumberIntVal(int64(i)), nil
 }
 
-// elementAt leaves all but the plain case to cty, which walks the whole list.
+// elementAt and slice leave all but the plain case to cty, which walks the whole list.
 func elementAt(args []cty.Value) (cty.Value, error) {
-	list, t := args[0], args[0].Type()
-	if (t.IsListType() || t.IsTupleType()) && list.IsKnown() && list.LengthInt() > 0 && args[1].IsKnown() {
-		if i, err := intOf(args, 1); err == nil && i >= 0 {
-			return list.Index(cty.NumberIntVal(int64(i % list.LengthInt()))), nil
+	if list := args[0]; isIndexed(list) && list.LengthInt() > 0 && args[1].IsKnown() {
+		if i, err := intOf(args, 1); err == nil {
+			n := list.LengthInt()
+			return list.Index(cty.NumberIntVal(int64((i%n + n) % n))), nil
 		}
 	}
 	return adopt(stdlib.ElementFunc).Call(args)
 }
+
+func slice(args []cty.Value) (cty.Value, error) {
+	if list := args[0]; isIndexed(list) && allKnown(args[1:]...) {
+		from, fromErr := intOf(args, 1)
+		if to, err := intOf(args, 2); err == nil && fromErr == nil && 0 <= from && from <= to && to <= list.LengthInt() {
+			items := make([]cty.Value, to-from)
+			for i := range items {
+				items[i] = list.Index(cty.NumberIntVal(int64(from + i)))
+			}
+			if list.Type().IsTupleType() {
+				return cty.TupleVal(items), nil
+			}
+			return listOf(list.Type().ElementType(), items), nil
+		}
+	}
+	return adopt(stdlib.SliceFunc).Call(args)
+}
+
+func isIndexed(v cty.Value) bool {
+	return v.IsKnown() && (v.Type().IsListType() || v.Type().IsTupleType())
+}
+
+// maxHinted bounds the keys that a hint is chosen from. Inside try, every item may miss its key.
+const maxHinted = 100
 
 func lookup(args []cty.Value) (cty.Value, error) {
 	from, key, t := args[0], args[1], args[0].Type()
@@ -139,8 +172,10 @@ func lookup(args []cty.Value) (cty.Value, error) {
 	case len(args) == 3:
 		return args[2], nil
 	}
-	if closest := suggest.Closest(key.AsString(), slices.Collect(maps.Keys(from.AsValueMap()))); closest != "" {
-		return cty.NilVal, function.NewArgErrorf(1, "there is no key %q; the closest is %q", textOf(key), value.Restore(closest))
+	if from.LengthInt() <= maxHinted {
+		if closest := suggest.Closest(key.AsString(), slices.Collect(maps.Keys(from.AsValueMap()))); closest != "" {
+			return cty.NilVal, function.NewArgErrorf(1, "there is no key %q; the closest is %q", textOf(key), value.Restore(closest))
+		}
 	}
 	return cty.NilVal, function.NewArgErrorf(1, "there is no key %q, and no default", textOf(key))
 }

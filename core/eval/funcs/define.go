@@ -79,7 +79,11 @@ func build(run body, params []function.Parameter, lastRepeats bool) function.Fun
 					return cty.NilVal, function.NewArgError(i, err)
 				}
 			}
-			return run(args)
+			// Calls inside each other could double a text, before their expression's value is weighed.
+			if result, err = run(args); err == nil && result.Type() == cty.String {
+				err = weigh([]cty.Value{result})
+			}
+			return result, err
 		},
 	}
 	for _, p := range params {

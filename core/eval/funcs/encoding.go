@@ -41,6 +41,9 @@ func base64Decode(args []cty.Value) (cty.Value, error) {
 }
 
 func jsonEncode(args []cty.Value) (cty.Value, error) {
+	if err := weigh(args); err != nil {
+		return cty.NilVal, err
+	}
 	data, err := value.ToJSON(args[0])
 	return value.String(string(data)), err
 }
@@ -51,7 +54,11 @@ func document(v cty.Value) []byte {
 }
 
 func jsonDecode(args []cty.Value) (cty.Value, error) {
-	return value.FromJSON(document(args[0]))
+	data := document(args[0])
+	if err := value.CheckJSON(data); err != nil {
+		return cty.NilVal, err
+	}
+	return value.FromJSON(data)
 }
 
 func csvDecode(args []cty.Value) (cty.Value, error) {

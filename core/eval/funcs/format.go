@@ -45,3 +45,27 @@ func checkFormat(args []cty.Value) error {
 	}
 	return nil
 }
+
+// checkFormatList refuses a list that its padding, or what each item repeats, would take past the limit.
+func checkFormatList(args []cty.Value) error {
+	count, each := 1, 0
+	for _, v := range args {
+		switch {
+		case !v.IsKnown() || v.IsNull():
+		case v.Type() == cty.String:
+			each += len(v.AsString())
+		case value.IsSequence(v.Type()):
+			count = max(count, v.LengthInt())
+		}
+	}
+	if args[0].IsKnown() {
+		for _, verb := range verbPattern().FindAllStringSubmatch(args[0].AsString(), -1) {
+			width, _ := strconv.Atoi(verb[1])
+			each += width - len(verb[0])
+		}
+	}
+	if count*each > value.MaxTextBytes {
+		return errTooLong
+	}
+	return nil
+}

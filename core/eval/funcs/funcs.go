@@ -42,8 +42,8 @@ var pure = sync.OnceValue(func() map[string]function.Function {
 	return map[string]function.Function{
 		"chomp":       adopt(stdlib.ChompFunc),
 		"endswith":    textTest("suffix", strings.HasSuffix),
-		"format":      adopt(stdlib.FormatFunc, checkFormat),
-		"formatlist":  adopt(stdlib.FormatListFunc, checkFormat),
+		"format":      adopt(stdlib.FormatFunc, weigh, checkFormat),
+		"formatlist":  adopt(stdlib.FormatListFunc, checkFormat, checkFormatList),
 		"indent":      define(cty.String, indent, arg("spaces", cty.Number), str),
 		"join":        variadic(whenKnown(cty.String, join), arg("separator", cty.String), arg("list", stringList), arg("lists", stringList)),
 		"lower":       textEdit(strings.ToLower),
@@ -72,7 +72,7 @@ var pure = sync.OnceValue(func() map[string]function.Function {
 		"contains":        fixed(contains, arg("list", value.BoxType), nullable("value", anyType)),
 		"distinct":        fixed(distinct, list),
 		"element":         fixed(elementAt, stdlib.ElementFunc.Params()...),
-		"flatten":         adopt(stdlib.FlattenFunc),
+		"flatten":         adopt(stdlib.FlattenFunc, weigh),
 		"index":           fixed(index, arg("list", value.BoxType), nullable("value", anyType)),
 		"keys":            adopt(stdlib.KeysFunc),
 		"length":          fixed(length, arg("value", anyType)),
@@ -86,7 +86,7 @@ var pure = sync.OnceValue(func() map[string]function.Function {
 		"setproduct":      variadic(setProduct, arg("set", anyType), arg("set", anyType), arg("sets", anyType)),
 		"setsubtract":     fixed(setOperation(inFirstOnly), arg("a", anyList), arg("b", anyList)),
 		"setunion":        variadic(setOperation(inAny), arg("set", anyList), arg("sets", anyList)),
-		"slice":           adopt(stdlib.SliceFunc),
+		"slice":           fixed(slice, stdlib.SliceFunc.Params()...),
 		"sort":            define(stringList, sortTexts, arg("list", stringList)),
 		"sum":             define(cty.Number, sum, arg("list", cty.List(cty.Number))),
 		"transpose":       define(cty.Map(stringList), transpose, arg("map", cty.Map(stringList))),
@@ -128,6 +128,6 @@ var pure = sync.OnceValue(func() map[string]function.Function {
 		"timecmp":    define(cty.Number, timeCompare, arg("a", cty.String), arg("b", cty.String)),
 
 		"can": tryfunc.CanFunc,
-		"try": tryfunc.TryFunc,
+		"try": function.New(&function.Spec{VarParam: tryfunc.TryFunc.VarParam(), Type: function.StaticReturnType(anyType), Impl: try}),
 	}
 })

@@ -3,6 +3,9 @@ package funcs
 import (
 	"fmt"
 
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/maestro-workflows/maestro/core/eval/value"
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
@@ -18,6 +21,17 @@ var (
 func checkSize(base, count, each int) error {
 	if float64(base)+float64(count)*float64(each) > sdk.MaxValueBytes {
 		return errTooLong
+	}
+	return nil
+}
+
+// weigh refuses arguments that hold one value so many times that it could not be written out.
+func weigh(args []cty.Value) error {
+	var size value.Size
+	for _, v := range args {
+		if err := size.Add(v); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -18,9 +18,10 @@ func Adapt(syntax hclsyntax.Expression) {
 	_ = hclsyntax.VisitAll(syntax, func(node hclsyntax.Node) hcl.Diagnostics {
 		switch n := node.(type) {
 		case *hclsyntax.TemplateExpr:
+			first := true
 			for i, part := range n.Parts {
 				if literal, ok := part.(*hclsyntax.LiteralValueExpr); !ok || literal.Val.Type() != cty.String {
-					n.Parts[i] = &Printed{around(part)}
+					n.Parts[i], first = &Printed{around(part), first}, false
 				}
 			}
 		case *hclsyntax.ObjectConsKeyExpr:
@@ -86,13 +87,21 @@ func problem(at hcl.Range, summary, detail string) hcl.Diagnostics {
 const NullInText = ` Give it a stand-in, as in coalesce(VALUE, "none").`
 
 // Printed is a part of a template. A number in it reads as tostring() gives it.
-type Printed struct{ hclsyntax.ParenthesesExpr }
+type Printed struct {
+	hclsyntax.ParenthesesExpr
+	// First is set for the one that no other in its template comes before.
+	First bool
+}
 
 // Value implements [hcl.Expression].
 func (p *Printed) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	const summary = "Invalid template interpolation value"
+	s, before := scaleOf(ctx), 0
+	if !p.First {
+		before = s.printed
+	}
 	v, diags := p.Expression.Value(ctx)
-	switch {
+	switch s.printed = before; { // a template inside has counted its own
 	case diags.HasErrors() || !v.IsKnown():
 	case v.IsNull():
 		return cty.DynamicVal, problem(p.SrcRange, summary, "This is null."+NullInText)
@@ -102,8 +111,10 @@ func (p *Printed) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 			return cty.DynamicVal, problem(p.SrcRange, summary, fmt.Sprintf("Here %s.", err))
 		}
 		return text, diags
-	case v.Type() == cty.String && len(v.AsString()) > 2*sdk.MaxValueBytes: // escapes may double a value
-		return cty.DynamicVal, problem(p.SrcRange, summary, fmt.Sprintf("This text is over the limit of %d MiB for a value.", sdk.MaxValueBytes>>20))
+	case v.Type() == cty.String:
+		if s.printed += len(v.AsString()); s.printed > value.MaxTextBytes {
+			return cty.DynamicVal, problem(p.SrcRange, summary, fmt.Sprintf("With this, the text is over the limit of %d MiB for a value.", sdk.MaxValueBytes>>20))
+		}
 	}
 	return v, diags
 }

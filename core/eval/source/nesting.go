@@ -13,11 +13,13 @@ const (
 	// maxChain bounds the operators that enclose one point of an expression.
 	// The stack has room for as many brackets too.
 	maxChain = 10_000
+	// maxTextLines bounds the lines of text between two interpolations, which HCL joins in quadratic time.
+	maxTextLines = 50_000
 )
 
 // CheckNesting refuses source that could overflow the stack of HCL's recursive
-// parser or evaluator, which no program can recover from. Syntax errors are
-// left to the parser. template says that src is a template, not a file of blocks.
+// parser or evaluator, which no program can recover from, or keep it busy for minutes.
+// Syntax errors are left to the parser. template says that src is a template, not a file of blocks.
 func CheckNesting(src []byte, filename string, template bool) hcl.Diagnostics {
 	if plainlyShallow(src) {
 		return nil
@@ -28,7 +30,13 @@ func CheckNesting(src []byte, filename string, template bool) hcl.Diagnostics {
 	}
 	tokens, _ := lex(src, filename, hcl.InitialPos)
 	open := nesting{{endsAtNewline: true}}
+	textLines := 0
 	for i, token := range tokens {
+		if textLines++; token.Type != hclsyntax.TokenStringLit {
+			textLines = 0
+		} else if textLines > maxTextLines {
+			return problem(token.Range, "Text is too long", fmt.Sprintf("A heredoc or a template may have %d lines in a row. Move the text to a file, and read it with file().", maxTextLines))
+		}
 		open.advance(token, tokens[i+1:])
 		var detail string
 		switch {
@@ -66,7 +74,7 @@ func plainlyShallow(src []byte) bool {
 			count++
 		}
 	}
-	return count <= maxChain
+	return count <= maxChain && bytes.Count(src, []byte("\n")) <= maxTextLines
 }
 
 // level is one open bracket, template sequence or template directive.

@@ -14,10 +14,14 @@ import (
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
 
-// Decode returns a text file's content as UTF-8 without a byte order mark.
+// Decode returns a text file's content as UTF-8 without a byte order mark. If CR
+// alone ends its lines, LF takes its place: a first comment would else swallow the whole file.
 func Decode(raw []byte) []byte {
 	// Neither decoder fails: UTF-16 puts U+FFFD for what is broken.
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if !bytes.Contains(text, []byte("\n")) {
+		return bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	return text
 }
 

@@ -15,8 +15,9 @@ import (
 // would fill the memory before their result could be looked at.
 type Weighed struct{ hclsyntax.ParenthesesExpr }
 
-// scale is what the loops of one evaluation hold so far.
+// scale is what the loops of one evaluation hold so far, and how many bytes the template under way has printed.
 type scale struct {
+	printed int
 	size    value.Size
 	refusal hcl.Diagnostics
 }
@@ -26,8 +27,11 @@ var scaleType = cty.Capsule("scale", reflect.TypeFor[scale]())
 // scaleOf keeps it in the outermost context, under a name that no expression can use.
 func scaleOf(ctx *hcl.EvalContext) *scale {
 	const name = " scale"
-	for ctx.Parent() != nil && ctx.Parent().Variables != nil {
+	for ctx != nil && ctx.Parent() != nil && ctx.Parent().Variables != nil {
 		ctx = ctx.Parent()
+	}
+	if ctx == nil || ctx.Variables == nil {
+		return &scale{}
 	}
 	if _, ok := ctx.Variables[name]; !ok {
 		ctx.Variables[name] = cty.CapsuleVal(scaleType, &scale{})

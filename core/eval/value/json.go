@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
@@ -28,6 +32,8 @@ func FromJSON(data []byte) (cty.Value, error) {
 	var tree any
 	if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
 		return cty.NilVal, errors.New("invalid JSON: the text is empty")
+	} else if err != nil && strings.HasSuffix(err.Error(), "exceeded max depth") {
+		return cty.NilVal, errTooDeep
 	} else if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return cty.NilVal, fmt.Errorf("invalid JSON on line %d: %w", lineAt(data, int(syntax.Offset)-1), err)
 	} else if err != nil {
@@ -60,6 +66,7 @@ func fromTree(tree any, depth int) (v cty.Value, err error) {
 			if items[i], err = fromTree(item, depth+1); err != nil {
 				return cty.NilVal, within(cty.NumberIntVal(int64(i)), err)
 			}
+			tree[i] = nil // or a large value would be held twice
 		}
 		return cty.TupleVal(items), nil
 	case map[string]any:
@@ -77,52 +84,82 @@ func fromTree(tree any, depth int) (v cty.Value, err error) {
 
 // ToJSON returns v as compact JSON with sorted keys, which [FromJSON] accepts.
 func ToJSON(v cty.Value) (json.RawMessage, error) {
-	tree, err := toTree(v, 0)
-	if err != nil {
+	var w writer
+	w.texts = json.NewEncoder(&w)
+	w.texts.SetEscapeHTML(false)
+	if err := w.value(v, 0); err != nil {
 		return nil, err
 	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(tree); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+	return w.Bytes(), nil
 }
 
-func toTree(v cty.Value, depth int) (tree any, err error) {
+// writer needs no copy of a value, which for one that holds another many times would be far larger.
+type writer struct {
+	bytes.Buffer
+	texts *json.Encoder
+}
+
+func (w *writer) text(text string) {
+	_ = w.texts.Encode(text) // a string always encodes
+	w.Truncate(w.Len() - len("\n"))
+}
+
+func (w *writer) value(v cty.Value, depth int) error {
 	v, _ = v.Unmark()
 	switch t := v.Type(); {
 	case depth > maxDepth:
-		return nil, errTooDeep
+		return errTooDeep
 	case !v.IsKnown():
-		return nil, errors.New("the value is not known yet")
+		return errors.New("the value is not known yet")
 	case v.IsNull():
-		return nil, nil
+		w.WriteString("null")
 	case t == cty.String:
-		return Restore(v.AsString()), nil
+		w.text(Restore(v.AsString()))
 	case t == cty.Number:
 		text, err := formatNumber(v.AsBigFloat())
-		return json.Number(text), err
+		w.WriteString(text)
+		return err
 	case t == cty.Bool:
-		return v.True(), nil
+		w.WriteString(strconv.FormatBool(v.True()))
 	case IsSequence(t):
-		items := make([]any, v.LengthInt())
-		for i, item := range v.AsValueSlice() {
-			if items[i], err = toTree(item, depth+1); err != nil {
-				return nil, within(cty.NumberIntVal(int64(i)), err)
-			}
-		}
-		return items, nil
+		return w.sequence(v, depth)
 	case IsMapping(t):
-		attrs := make(map[string]any, v.LengthInt())
-		for name, attr := range v.Elements() {
-			if attrs[Restore(name.AsString())], err = toTree(attr, depth+1); err != nil {
-				return nil, within(name, err)
-			}
-		}
-		return attrs, nil
+		return w.mapping(v, depth)
 	default:
-		return nil, fmt.Errorf("JSON cannot hold a %s", t.FriendlyName())
+		return fmt.Errorf("JSON cannot hold a %s", t.FriendlyName())
 	}
+	return nil
+}
+
+func (w *writer) sequence(v cty.Value, depth int) error {
+	w.WriteByte('[')
+	for i, items := 0, v.ElementIterator(); items.Next(); i++ {
+		if i > 0 {
+			w.WriteByte(',')
+		}
+		_, item := items.Element()
+		if err := w.value(item, depth+1); err != nil {
+			return within(cty.NumberIntVal(int64(i)), err)
+		}
+	}
+	return w.WriteByte(']')
+}
+
+func (w *writer) mapping(v cty.Value, depth int) error {
+	attrs := make(map[string]cty.Value, v.LengthInt())
+	for name, attr := range v.Elements() {
+		attrs[Restore(name.AsString())] = attr
+	}
+	w.WriteByte('{')
+	for i, name := range slices.Sorted(maps.Keys(attrs)) {
+		if i > 0 {
+			w.WriteByte(',')
+		}
+		w.text(name)
+		w.WriteByte(':')
+		if err := w.value(attrs[name], depth+1); err != nil {
+			return within(String(name), err)
+		}
+	}
+	return w.WriteByte('}')
 }

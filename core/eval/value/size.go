@@ -11,6 +11,9 @@ import (
 // maxParts bounds the items and attributes of a value, at all depths together.
 const maxParts = 4_000_000
 
+// MaxTextBytes bounds the text of a value as it is held: escapes may double one that is within the limit.
+const MaxTextBytes = 2 * sdk.MaxValueBytes
+
 var (
 	errTooManyParts = fmt.Errorf("the value is over the limit of %d items and attributes in all; keep such data in files, and pass their paths", maxParts)
 	errTooMuchText  = fmt.Errorf("the value is over the limit of %d MiB; pass files' paths instead of their text", sdk.MaxValueBytes>>20)
@@ -35,11 +38,30 @@ func (s *Size) Add(v cty.Value) error {
 	return s.add(v, 0)
 }
 
+// CheckParts refuses a collection of so many items, before it is made.
+func CheckParts(count int) error { return (&Size{parts: count}).check() }
+
+// CheckJSON refuses JSON of too many items, which would take gigabytes to read.
+func CheckJSON(data []byte) error {
+	commas, inText := 0, false
+	for i := 0; i < len(data); i++ {
+		switch {
+		case data[i] == '\\':
+			i++
+		case data[i] == '"':
+			inText = !inText
+		case data[i] == ',' && !inText:
+			commas++
+		}
+	}
+	return CheckParts(commas)
+}
+
 func (s *Size) check() error {
 	switch {
 	case s.parts > maxParts:
 		return errTooManyParts
-	case s.bytes > 2*sdk.MaxValueBytes: // escapes may double a value that was within the limit
+	case s.bytes > MaxTextBytes:
 		return errTooMuchText
 	}
 	return nil
