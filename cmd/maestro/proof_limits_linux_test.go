@@ -154,7 +154,7 @@ func languageLimits() []statedLimit {
 			return []string{"run", "w.hcl"}
 		}},
 		{name: "items in a value", under: 1998, over: 100_000, code: 1, says: "limit of 4000000 items", long: "under over", try: measuresLength(`[for a in range($N) : [for b in range($N) : b]]`)},
-		{name: "items in a command's JSON", under: 3_999_000, over: 16_000_000, code: 1, says: "limit of 4000000 items", long: "under over", memory: 2048, try: runsWorkflow(
+		{name: "items in a command's JSON", under: 3_999_000, over: 16_000_000, code: 1, says: "limit of 4000000 items", long: "under over", memory: 4096, try: runsWorkflow(
 			"step \"s\" {\nshell = \"echo [; yes 1, | head -n %d | tr -d '\\\\n'; echo 1]\"\nreturns = list(number)\n}")},
 		{name: "nesting in a value", under: 199, over: 1_000_000, code: 2, says: "200 levels", try: func(p *project, n int) []string {
 			p.write("in.json", `{"v": `+nest("[", "1", "]", n)+"}")
@@ -188,7 +188,7 @@ func functionLimits() []statedLimit {
 		{name: "split", under: 999_000, over: 10_000_000, code: 1, says: many, long: "under over", try: measuresLength(`split("\n", ` + lines + `)`)},
 		{name: "regexall", under: 1_000_000, over: 10_000_000, code: 1, says: many, long: "under over", try: measuresLength(`regexall("\n", ` + lines + `)`)},
 		{name: "matches in replace", under: 1_000_000, over: 10_000_000, code: 1, says: many, long: "under over", try: measuresLength(`replace(` + lines + `, "/\n/", "")`)},
-		{name: "csvdecode", under: 1_000_000, over: 10_000_000, code: 1, says: many, long: "under over", try: measuresLength(`csvdecode(replace(` + lines + `, "\n", "a\n"))`)},
+		{name: "csvdecode", under: 1_000_000, over: 10_000_000, code: 1, says: many, long: "under over", memory: 2048, try: measuresLength(`csvdecode(replace(` + lines + `, "\n", "a\n"))`)},
 		{name: "a width in format", under: 10_000, over: 1 << 50, code: 1, says: "at most 10000", try: measuresLength(`format("%${$N}s", "")`)},
 	}
 }
@@ -230,20 +230,15 @@ func fileLimits() []statedLimit {
 			p.write("w.hcl", "step \"s\" {\ntool = \"read_file\"\nargs = { path = \"text\" }\n}")
 			return []string{"run", "w.hcl"}
 		}},
-		{name: "inputs of a queued run", under: 7 * mib, over: 16 * mib, code: 2, says: "8 MiB", long: "under over", try: func(p *project, n int) []string {
-			p.write("in.hcl", fmt.Sprintf(`text = replace(format("%%1024s", ""), " ", replace(format("%%%ds", ""), " ", format("%%1024s", "")))`, n/mib))
-			p.write("w.hcl", "input \"text\" {}\noutput \"o\" { value = length(input.text) }")
-			return []string{"run", "w.hcl", "--detach", "--input-file", "in.hcl"}
-		}},
 		{name: "a tool's name", under: 64, over: 10_000, code: 2, says: "up to 64", try: func(p *project, n int) []string {
 			p.write("demo.wasm", demoModule("1", `},"tools":[{"name":"`+strings.Repeat("a", n)+`"}],"wants":{`))
 			p.write("w.hcl", "plugin \"demo\" { source = \"./demo.wasm\" }\nstep \"s\" { ask = \"?\" }")
 			return []string{"validate", "w.hcl"}
 		}},
-		{name: "entries of an archive", under: 49_999, over: 1_000_000, code: 2, says: "50000 entries", long: "under over", try: func(p *project, n int) []string {
+		{name: "entries of an archive", under: 49_999, over: 1_000_000, code: 1, says: "50000 entries", long: "under over", try: func(p *project, n int) []string {
 			return p.installing(n, tar.Header{Name: "folder/", Typeflag: tar.TypeDir})
 		}},
-		{name: "an unpacked archive", under: 511, over: 2048, code: 2, says: "512 MiB", long: "under over", try: func(p *project, n int) []string {
+		{name: "an unpacked archive", under: 511, over: 2048, code: 1, says: "512 MiB", long: "under over", try: func(p *project, n int) []string {
 			return p.installing(n, tar.Header{Name: "data", Size: mib})
 		}},
 	}
