@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,7 +52,7 @@ func TestProofStoredANewerFormatIsRefusedUntouched(t *testing.T) {
 		"validate note", "fmt --check", "graph note", "test", "init", "convert none.yaml", "agent list", "agent show tester", "tool list", "tool call datetime {}",
 		"plugin list", "plugin install", "plugin update", "plugin remove none", "plugin new", "plugin check none", "__complete status a",
 	}
-	lines := append(refused, others...)
+	lines := slices.Concat(refused, others)
 	var check func(*cobra.Command)
 	check = func(command *cobra.Command) {
 		name := strings.TrimPrefix(command.CommandPath(), "maestro ")

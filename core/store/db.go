@@ -139,7 +139,7 @@ func (d *db) commit(batch []*commit, size int) error {
 		// Badger may have no memtable now, and after a failed sync the next would pass over
 		// what this one lost. Another process replays the log, and is sent the write again.
 		if err != nil && !errors.Is(err, badger.ErrTxnTooBig) {
-			log.Fatalf("writing to the database: %v", err)
+			log.Fatalf("writing to the database: %v", err) //nolint:gocritic // the transaction ends with the process
 		}
 	}
 	if errors.Is(err, badger.ErrTxnTooBig) {
