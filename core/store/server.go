@@ -32,9 +32,9 @@ const (
 // order, if any. It writes one line to report, which says that a store process now
 // listens or why none does, and returns soon after its last client has left.
 // The process must then exit.
-func Serve(order io.Reader, report io.WriteCloser) error {
+func Serve(order io.ReadCloser, report io.WriteCloser) error {
 	folder, err := io.ReadAll(order)
-	if len(folder) == 0 {
+	if _ = order.Close(); len(folder) == 0 {
 		return err
 	}
 	server, err := takeOver(string(folder))
