@@ -6,7 +6,8 @@ before:
   hooks: [packaging/generate]
 
 builds:
-  - id: maestro
+  - &maestro
+    id: maestro
     main: ./cmd/maestro
     binary: maestro
     env: [CGO_ENABLED=0]
@@ -15,9 +16,13 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     mod_timestamp: "{{ .CommitTimestamp }}"
+  - <<: *maestro
+    id: maestro-temporal
+    main: ./cmd/maestro-temporal
+    binary: maestro-temporal
 
 archives:
-  - ids: [maestro]
+  - ids: [maestro, maestro-temporal]
     formats: [tar.gz]
     format_overrides:
       - { goos: windows, formats: [zip] }
@@ -32,7 +37,7 @@ archives:
       - { src: packaging/maestro@.service, dst: systemd, strip_parent: true }
 
 nfpms:
-  - ids: [maestro]
+  - ids: [maestro, maestro-temporal]
     formats: [deb]
     file_name_template: "{{ .ConventionalFileName }}"
     maintainer: The Maestro authors

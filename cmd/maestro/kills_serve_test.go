@@ -108,7 +108,10 @@ func (c patientClient) delegate(round string) string {
 		}
 		// It was killed, and may have stored the task first.
 		var runs []sdk.Run
-		for !c.command(&runs, "list") && c.pause() {
+		for !c.command(&runs, "list") {
+			if !c.pause() {
+				break
+			}
 		}
 		if i := slices.IndexFunc(runs, func(run sdk.Run) bool { return run.Title == "job:"+job }); i >= 0 {
 			return c.await(runs[i].ID) + c.read("made-"+job)
@@ -140,7 +143,10 @@ func (c patientClient) dropFile(round string) string {
 		return err.Error()
 	}
 	var task struct{ Result string }
-	for json.Unmarshal([]byte(c.read(".agent_bridge/completed/"+name)), &task) != nil && c.pause() {
+	for json.Unmarshal([]byte(c.read(".agent_bridge/completed/"+name)), &task) != nil {
+		if !c.pause() {
+			break
+		}
 	}
 	return task.Result
 }

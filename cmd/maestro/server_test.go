@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -36,7 +37,7 @@ func (p *project) startServer(wrapper ...string) *server {
 	log, err := os.CreateTemp(p.t.TempDir(), "log")
 	noError(p.t, err)
 	defer log.Close()
-	args := append(wrapper, filepath.Join(toolsDir(), "maestro"), "serve")
+	args := slices.Concat(wrapper, []string{filepath.Join(toolsDir(), "maestro"), "serve"})
 	s := &server{exec.Command(args[0], args[1:]...), p.t, log.Name(), make(chan struct{})}
 	s.Dir, s.Env, s.Stdout, s.Stderr = p.dir, p.env, log, log
 	noError(p.t, s.Start())

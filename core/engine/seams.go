@@ -90,7 +90,7 @@ func (r *Run) syncSoon(mark int) {
 				if _ = r.sync(int(mark)); r.unwritten.CompareAndSwap(mark, 0) { // an error ends the run
 					return
 				}
-				sleep.For(r.ctx, syncPause)
+				_ = sleep.For(r.ctx, syncPause) // what is left is then written at once
 			}
 		})
 	}

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func handOver(cmd *exec.Cmd, files []*os.File) (done func(), err error) { //nolint:unparam // it can fail on Windows
+func handOver(cmd *exec.Cmd, files []*os.File) (done func(), err error) {
 	cmd.ExtraFiles = files
 	return func() {}, nil
 }

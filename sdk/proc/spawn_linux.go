@@ -27,7 +27,7 @@ func awaitExit(pid int) {
 	defer handle.Close()
 	if poller, err := handle.SyscallConn(); err == nil {
 		_ = poller.Read(func(uintptr) bool {
-			return unix.Waitid(unix.P_PIDFD, fd, nil, unix.WEXITED|unix.WNOWAIT, nil) != unix.EAGAIN //nolint:errorlint // a bare errno
+			return unix.Waitid(unix.P_PIDFD, fd, nil, unix.WEXITED|unix.WNOWAIT, nil) != unix.EAGAIN
 		})
 	}
 }
