@@ -114,7 +114,7 @@ step "build" {
     command    = local.snapshot
   }
 
-  # The reviewer may not read .env files, so it is not shown them either.
+  # The reviewer may not read files that hold keys or logins, so it is not shown them either.
   step "diff" {
     shell = <<-EOT
       set -e
@@ -122,10 +122,13 @@ step "build" {
       here=$(git rev-parse --show-prefix)
       test -z "$here" || printf 'Paths start at the top of the repository. You work in %s\n' "$here"
       omit=':(top,exclude,icase,glob)**'
+      for name in '*.env' '.env.*' .envrc .maestro .git-credentials .netrc .npmrc .pypirc .ssh .gnupg .aws .kube \
+        .docker/config.json .config/gh .claude.json .claude/.credentials.json .copilot/config.json; do
+        set -- "$@" "$omit/$name" "$omit/$name/**"
+      done
       whole=$(mktemp) # a pipe would hide a failure of git
       trap 'rm -f "$whole"' EXIT
-      git diff --no-color --no-ext-diff --no-textconv --no-relative "$BEFORE" "$AFTER" -- :/ \
-        "$omit/.env" "$omit/.env.*" "$omit/.env/**" "$omit/.env.*/**" >"$whole"
+      git diff --no-color --no-ext-diff --no-textconv --no-relative "$BEFORE" "$AFTER" -- :/ "$@" >"$whole"
       head -c 1000000 "$whole"
     EOT
     env   = { BEFORE = step.before.output, AFTER = step.after.output }
@@ -175,7 +178,7 @@ step "build" {
       <changed_files>
       ${step.files.output == "" ? "No file was changed." : substr(trimspace(replace(step.files.output, "\u0000", "\n")), 0, local.diff_limit)}
       </changed_files>
-      The diff leaves out files named .env or .env.*, which may hold secrets.
+      The diff leaves out files that may hold secrets, such as .env and .npmrc.
       <diff>
       ${substr(step.diff.output, 0, local.diff_limit)}
       </diff>

@@ -3,12 +3,16 @@
 package main
 
 import (
+	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/maestro-workflows/maestro/internal/standin"
+	"github.com/maestro-workflows/maestro/sdk"
+	"github.com/maestro-workflows/maestro/sdk/confine"
 )
 
 // cast plays the four agents of APEV. Each function gets the request's text.
@@ -147,19 +151,27 @@ func TestProjectAgentsThatOnlyAdviseCannotWrite(t *testing.T) {
 	}
 }
 
-func TestAPEVKeepsEnvFilesFromTheReviewer(t *testing.T) {
+func TestAPEVKeepsUnreadableFilesFromTheReviewer(t *testing.T) {
 	t.Parallel()
 	p := agentProject(t, agentRunners[0], "")
 	p.write(".env", "OLD=hidden-one\n")
 	p.write("app/main.txt", "")
 	p.commitAll("Add")
 	server := p.serveModel(approvingCast().respond)
-	p.write("check.sh", "echo NEW=hidden-two | tee -a ../.env > .ENV.local; echo visible > made.txt; exit 1")
+	check := "echo NEW=hidden-two | tee -a ../.env > .ENV.local; echo visible > made.txt\n"
+	// The workflow has its own list of these files, which must keep up with the fence's.
+	fence, err := confine.New(sdk.Scope{Dir: p.dir, Root: p.dir, Access: sdk.AccessRead})
+	noError(t, err)
+	for i, glob := range fence.UnreadableGlobs() {
+		name := fmt.Sprintf("%d/%s", i, strings.ReplaceAll(glob, "*", "x"))
+		check += fmt.Sprintf("mkdir -p %s; echo hidden-%d > %s\n", filepath.Dir(name), i, name)
+	}
+	p.write("check.sh", check+"exit 1")
 	p.dir = p.path("app")
 
 	p.run(1, "run", "apev", "--prompt", "mend it", "-i", "passes=2", "-i", "check=sh ../check.sh")
 	review := requestsOf(server, "Dave")[1].Text()
-	wantParts(t, review, "+visible", "app/.ENV.local", "You work in app/")
+	wantParts(t, review, "+visible", "app/.ENV.local", "/.npmrc", "You work in app/")
 	if strings.Contains(review, "hidden-") {
 		t.Errorf("the reviewer was shown a secret:\n%s", review)
 	}
