@@ -62,7 +62,7 @@ func (a *app) delegateCommand() *cobra.Command {
 		task.Files = append(task.Files, file)
 		return nil
 	})
-	flags.StringVarP(&task.Action, "action", "a", "implement", "the `kind` of work: implement, test, refactor, fix, document, review or custom")
+	flags.StringVarP(&task.Action, "action", "a", "implement", "a `word` for the kind of work, such as test, fix or review")
 	flags.StringVarP(&task.AgentType, "agent-type", "t", "", "the `agent` that does it (default: a plain one)")
 	flags.StringVarP(&task.Context, "context", "c", "", "`text` that the agent should know too")
 	flags.BoolVar(&task.Worktree, "worktree", false, "work in a copy of the repository, and merge it on success")

@@ -48,6 +48,8 @@ func printHealth(health service.Health) error {
 	fmt.Fprintln(table, "\nRunners")
 	rows(health.Runners, "not set up")
 	switch {
+	case health.DefaultRunner != nil && slices.ContainsFunc(health.Runners, func(f service.Finding) bool { return !f.OK && f.Name == *health.DefaultRunner }):
+		fmt.Fprintf(table, "\nAgent steps that name no runner use %s, which is not set up: see above, or change default_runner in maestro.hcl.\n", *health.DefaultRunner)
 	case health.DefaultRunner != nil:
 		fmt.Fprintf(table, "\nAgent steps that name no runner use %s.\n", *health.DefaultRunner)
 	case slices.ContainsFunc(health.Runners, func(f service.Finding) bool { return f.OK }):

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -192,10 +193,19 @@ func (a *app) execute(run func(sdk.Emitter) (sdk.Run, error)) error {
 	}
 	if a.json {
 		err = printJSON(result)
-	} else {
+	} else if result.Status == sdk.StatusCompleted || hasValue(result.Outputs) {
 		err = printOutputs(result.Outputs)
 	}
 	return cmp.Or(err, exitCodeOf(result.Status))
+}
+
+func hasValue(outputs map[string]json.RawMessage) bool {
+	for _, output := range outputs {
+		if string(output) != "null" {
+			return true
+		}
+	}
+	return false
 }
 
 func exitCodeOf(status sdk.Status) error {

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/expr-lang/expr/parser"
@@ -62,6 +63,10 @@ func resultOf(expression string) (json.Number, error) {
 	}
 	tree, err := parser.Parse(expression)
 	if err != nil {
+		// The parser keeps only the text of its cause.
+		if strings.Contains(err.Error(), strconv.ErrRange.Error()) {
+			return "", errors.New("a number is too large as typed: write it as a product or a power")
+		}
 		return "", err
 	}
 	value, err := evaluate(tree.Node)

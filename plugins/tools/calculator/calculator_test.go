@@ -34,7 +34,7 @@ func TestCalculator(t *testing.T) {
 	}
 	for expression, want := range map[string]string{
 		"1/0": "division by zero", "1 % (2-2)": "division by zero", "0^-1": "division by zero", "sqrt(-1)": "no real value",
-		"ln(0)": "infinite", "9^9^9": "too large", "10^-400": "too small", "99999999999999999999": "out of range",
+		"ln(0)": "infinite", "9^9^9": "too large", "10^-400": "too small", "99999999999999999999": "a product or a power",
 		"7 // 2": "use only", "1..9": "use only", "!1": "use only", `len("a")`: "use only", "x + 1": "x is unknown",
 		"exp(1)": "exp is unknown", "sqrt(1, 2)": "one number", "max()": "needs a number", "": "unexpected", "2 +": "unexpected",
 		strings.Repeat("(", 1<<20): "longer than",
