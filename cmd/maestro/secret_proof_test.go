@@ -158,7 +158,7 @@ func TestProofSecretsStayOutOfAllThatIsStoredOrShown(t *testing.T) {
 	model := h.leakyModel()
 	h.export("ANTHROPIC_BASE_URL", strings.Replace(model.URL, "://", "://gateway:%s@", 1))
 	h.track("ANTHROPIC_API_KEY", standin.Key[len("sk-ant-standin-")-2:])
-	h.track("TELEGRAM_BOT_TOKEN", botapi.Token[strings.Index(botapi.Token, ":")+1:])
+	h.track("TELEGRAM_BOT_TOKEN", strings.TrimPrefix(botapi.Token, "424242:standin-dummy-"))
 	// The workflow puts one secret in its prompts, and has a step write another to a file in its worktree.
 	h.allowed = []string{"TOLD in requests to the model", "PATCHED in home folder"}
 
