@@ -39,7 +39,7 @@ type Project struct {
 
 // Write makes what is missing, and changes nothing that is there.
 func (p Project) Write() error {
-	errs := []error{p.create(workflow.ConfigName, p.config()), p.workflow()}
+	errs := []error{p.create(workflow.ConfigName, p.config()), p.workflow(), p.ignoreKeys()}
 	for _, state := range []string{"pending", "running", "completed", "failed"} {
 		name := filepath.Join(p.BridgeDir, state)
 		errs = append(errs, p.make(name, func(path string) error { return os.Mkdir(path, 0o777) }))
@@ -58,6 +58,16 @@ func (p Project) config() string {
 		queue = "\n# These settings came from config.yaml, which is no longer read.\n" + string(p.Imported.HCL)
 	}
 	return file("head.hcl") + queue + file("rest.hcl")
+}
+
+// ignoreKeys keeps the file in which users are told to put their keys out of git.
+func (p Project) ignoreKeys() error {
+	const name, keys = ".gitignore", ".env"
+	err := p.create(name, keys+"\n")
+	if text, _ := os.ReadFile(filepath.Join(p.Root, name)); err == nil && !strings.Contains(string(text), keys) {
+		fmt.Fprintf(p.Log, "      add %s to it before you put keys there\n", keys)
+	}
+	return err
 }
 
 // workflow puts no test beside a workflow of the user's own, which it would fail.
