@@ -32,6 +32,8 @@ func TestMain(m *testing.M) {
 //	standin FILE          serve a [standin.Script], and point the runners at it
 //	requests N            expect the stand-in to have had N requests, and refused none
 //	await FILE            wait until FILE exists
+//
+// The condition [temporal] holds where a script runs on the second engine.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, scriptParams(filepath.Join("testdata", "script")))
@@ -41,6 +43,7 @@ func scriptParams(dir string) testscript.Params {
 	return testscript.Params{
 		Dir:                 dir,
 		RequireExplicitExec: true,
+		Condition:           engineCondition(false),
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
 			for _, variable := range cleanEnv(home) {
@@ -54,6 +57,15 @@ func scriptParams(dir string) testscript.Params {
 			"status": scriptStatus, "json": scriptJSON, "runid": scriptRunID,
 			"standin": scriptStandin, "requests": scriptRequests, "await": scriptAwait,
 		},
+	}
+}
+
+func engineCondition(onTemporal bool) func(string) (bool, error) {
+	return func(name string) (bool, error) {
+		if name != "temporal" {
+			return false, fmt.Errorf("there is no condition %q", name)
+		}
+		return onTemporal, nil
 	}
 }
 

@@ -2,12 +2,14 @@ package service
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/maestro-workflows/maestro/core/addr"
 	"github.com/maestro-workflows/maestro/core/engine"
+	"github.com/maestro-workflows/maestro/core/eval/source"
 	"github.com/maestro-workflows/maestro/core/journal"
 	"github.com/maestro-workflows/maestro/core/secret"
 	"github.com/maestro-workflows/maestro/core/workflow"
@@ -97,6 +99,16 @@ func (s *Service) AnswerElsewhere(ctx context.Context, stored journal.Stored, ru
 		signal.Answer, signal.Sent = x.run.Vault.MaskJSON(signal.Answer), time.Now()
 		return deliver(signal)
 	})
+}
+
+// ChangedSince tells of the files here that are no longer as a run that was submitted has them.
+func (s *Service) ChangedSince(header *journal.Header) (notices []string) {
+	for _, path := range slices.Sorted(maps.Keys(header.Sources)) {
+		if now, err := s.Read(s.located(path)); err == nil && !slices.Contains([]string{string(now), string(source.Clean(now))}, header.Sources[path]) {
+			notices = append(notices, path+" has changed, and this run goes on with its old text; to use the new text, start another run")
+		}
+	}
+	return notices
 }
 
 // PackOptions returns a batch that holds changes to the options of a run that was submitted.

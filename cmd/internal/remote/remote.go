@@ -151,7 +151,10 @@ func Serve(in io.Reader, out io.Writer, act func(context.Context, Request, sdk.E
 	go func() { _, _ = io.Copy(io.Discard, in); cancel() }()
 	run, err := act(ctx, request.withTexts(rawtext.Decode), sdk.EmitterFunc(func(event sdk.Event) { send(reply{Event: &event}) }))
 	if report, ok := errors.AsType[*workflow.Report](err); ok {
-		send(reply{Mistakes: Mistakes(report.Text(request.Colour))})
+		err = Mistakes(report.Text(request.Colour))
+	}
+	if mistakes, ok := errors.AsType[Mistakes](err); ok {
+		send(reply{Mistakes: mistakes})
 	} else if err != nil {
 		send(reply{Error: sdk.AsError(err)})
 	} else {

@@ -16,13 +16,12 @@ const (
 	maxTries = 10
 	// A step's timeout is the engine's business too, but Temporal wants one.
 	forever = 10 * 365 * 24 * time.Hour
-	// maxOrphaned is how long a crew keeps results for a run whose workflow was terminated, in case it is resumed.
-	maxOrphaned = 10 * time.Minute
 )
 
 type crewInput struct {
 	Run     Run      `json:"run"`
 	Entries int      `json:"entries"`
+	Chain   string   `json:"chain"`
 	Orders  []*order `json:"orders"`
 }
 
@@ -33,7 +32,7 @@ func Crew(ctx workflow.Context, input crewInput) error {
 	for _, o := range input.Orders {
 		var own workflow.Context
 		own, withdraw[o.Serial] = workflow.WithCancel(workflow.WithActivityOptions(ctx, optionsFor(ctx, o)))
-		performed := workflow.ExecuteActivity(own, PerformActivity, Task{input.Run, o.Order, input.Entries})
+		performed := workflow.ExecuteActivity(own, PerformActivity, Task{input.Run, o.Order, input.Entries, input.Chain})
 		workflow.Go(ctx, func(ctx workflow.Context) {
 			note := Note{Order: o.Order}
 			if err := performed.Get(ctx, &note); err != nil && own.Err() != nil {
@@ -90,11 +89,11 @@ func explain(err error) string {
 }
 
 // report tries again, since a run takes only so many signals before it continues as new.
+// If the run has ended, so does the crew, and with it the orders that no worker has begun.
 func report(ctx workflow.Context, run Run, notes []Note) error {
-	began := workflow.Now(ctx)
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
 		err := workflow.SignalExternalWorkflow(ctx, IDPrefix+run.ID, "", NotesSignal, notes).Get(ctx, nil)
-		if _, gone := errors.AsType[*temporal.UnknownExternalWorkflowExecutionError](err); err == nil || gone && workflow.Now(ctx).Sub(began) > maxOrphaned {
+		if _, gone := errors.AsType[*temporal.UnknownExternalWorkflowExecutionError](err); err == nil || gone {
 			return err
 		}
 		if err := workflow.Sleep(ctx, pause); err != nil {

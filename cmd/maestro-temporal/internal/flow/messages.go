@@ -107,8 +107,9 @@ type Entry struct {
 	Batches []json.RawMessage `json:"batches,omitempty"`
 	// Heard are the ids of the notes that it took in.
 	Heard []string `json:"heard,omitempty"`
-	// Refusal is why it did not act on those.
-	Refusal *sdk.Error `json:"refusal,omitempty"`
+	// Refusal is why it did not act on those, and Mistakes says that this is the text of a [workflow.Report].
+	Refusal  *sdk.Error `json:"refusal,omitempty"`
+	Mistakes bool       `json:"mistakes,omitempty"`
 }
 
 // Note is a message to a run: about an order, or else from a client.
@@ -167,4 +168,6 @@ type Task struct {
 	engine.Order
 	// Entries is how many of the run's the order rests on.
 	Entries int `json:"entries"`
+	// Chain is the id of the first execution since the run was last started or resumed.
+	Chain string `json:"chain"`
 }

@@ -159,11 +159,12 @@ func (x *execution) obey() {
 }
 
 func (x *execution) launch(orders []*order) {
-	input := crewInput{Run: x.Run, Entries: len(x.entries), Orders: orders}
+	info := workflow.GetInfo(x.ctx)
+	input := crewInput{Run: x.Run, Entries: len(x.entries), Chain: info.FirstRunID, Orders: orders}
 	for _, seal := range x.Sealed {
 		input.Entries += seal.Count
 	}
-	id := fmt.Sprintf("crew-%s-%d-%.8s", x.Run.ID, orders[0].Serial, workflow.GetInfo(x.ctx).OriginalRunID)
+	id := fmt.Sprintf("crew-%s-%d-%s", x.Run.ID, orders[0].Serial, info.OriginalRunID)
 	for _, o := range orders {
 		o.crew = id
 	}

@@ -35,7 +35,7 @@ var ErrClosed = errors.New("the run's workflow has ended")
 type Reader struct {
 	Server
 	ID string
-	// Take is given each entry, and Trouble, which may be nil, why a worker could not advance the run.
+	// Take is given each entry, and Trouble, which may be nil, what keeps the run from going on, or from being read.
 	Take    func(flow.Entry) error
 	Trouble func(why string)
 
@@ -93,7 +93,16 @@ func (r *Reader) Read(ctx context.Context) error {
 		}
 	}
 	if len(r.unread) == 0 {
-		if err := Persist(ctx, func() error { return r.fetch(ctx) }); err != nil {
+		told := r.Trouble == nil
+		err := Persist(ctx, func() error {
+			err := r.fetch(ctx)
+			if !told && serviceerror.ToStatus(err).Code() == codes.Unavailable {
+				told = true
+				r.Trouble(fmt.Sprintf("waiting for Temporal, which is out of reach: %v", err))
+			}
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"go.temporal.io/api/workflowservice/v1"
 
+	"github.com/maestro-workflows/maestro/cmd/internal/remote"
 	"github.com/maestro-workflows/maestro/cmd/maestro-temporal/internal/flow"
 	"github.com/maestro-workflows/maestro/cmd/maestro-temporal/internal/history"
 	"github.com/maestro-workflows/maestro/core/journal"
@@ -26,7 +27,7 @@ type watch struct {
 	shown sdk.Emitter
 	// awaited is the id of a note until it is heard, and refusal what was said to it.
 	awaited string
-	refusal *sdk.Error
+	refusal error
 }
 
 func (c Client) watch(ctx context.Context, id string, shown sdk.Emitter) *watch {
@@ -53,7 +54,11 @@ func (c Client) open(ctx context.Context, prefix string) (*watch, error) {
 
 func (w *watch) take(entry flow.Entry) error {
 	if slices.Contains(entry.Heard, w.awaited) {
-		w.awaited, w.refusal = "", entry.Refusal
+		if w.awaited = ""; entry.Mistakes {
+			w.refusal = remote.Mistakes(entry.Refusal.Message)
+		} else if entry.Refusal != nil {
+			w.refusal = entry.Refusal
+		}
 	}
 	shown := w.shown
 	if shown == nil || w.refusal != nil {
@@ -104,6 +109,11 @@ func (w *watch) send(ctx context.Context, content flow.Content, done func(sdk.Ru
 	note := flow.Note{ID: rand.Text()}
 	if note.Content, err = w.Store.Pack(ctx, content); err != nil {
 		return run, err
+	}
+	if content.Signal == nil || !content.Signal.Cancel {
+		for _, text := range w.client.Service.ChangedSince(w.stored.Header()) {
+			w.client.notice(w.ID, text)
+		}
 	}
 	if !w.Closed {
 		if err = w.Send(ctx, w.ID, note); history.IsGone(err) {

@@ -13,7 +13,9 @@ import (
 	"github.com/maestro-workflows/maestro/cmd/maestro-temporal/internal/blob"
 	"github.com/maestro-workflows/maestro/cmd/maestro-temporal/internal/flow"
 	"github.com/maestro-workflows/maestro/core/engine"
+	"github.com/maestro-workflows/maestro/core/journal"
 	"github.com/maestro-workflows/maestro/core/service"
+	"github.com/maestro-workflows/maestro/core/workflow"
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
@@ -39,6 +41,8 @@ type transition struct {
 	resume json.RawMessage
 	// asked says that clients sent all the notes, and cancels that one of those is a cancel.
 	asked, cancels bool
+	// waits says that the run was found waiting for an answer.
+	waits bool
 }
 
 // advance is the local activity of a run's workflow.
@@ -151,7 +155,17 @@ func (t *transition) rebuild(ctx context.Context) error {
 			t.heard[id] = true
 		}
 	}
-	t.replica, t.files, err = t.replicate(ctx, t.Run, batches)
+	if t.replica, t.files, err = t.replicate(ctx, t.Run, batches); err == nil {
+		t.waits = t.replica.Status() == sdk.StatusWaiting
+		return nil
+	}
+	var stored journal.Stored // which needs no secrets
+	for _, batch := range batches {
+		if stored.Append(batch) != nil {
+			return err
+		}
+	}
+	t.waits = stored.Fold().Summary().Status == sdk.StatusWaiting
 	return err
 }
 
@@ -183,18 +197,14 @@ func clip(text string) string { return fmt.Sprintf("%.8000s", text) }
 // refuse tells clients why their run cannot start or go on. Any other trouble is
 // returned, since results must not be dropped, and another worker may not have it.
 func (t *transition) refuse(ctx context.Context, why error) (flow.Advanced, error) {
-	status := sdk.StatusFailed
-	if t.replica != nil {
-		status = t.replica.Status()
-	}
-	known := t.replica != nil
 	t.forget()
 	unstarted := len(t.Sealed) == 1 && t.Sealed[0].Count == 1 && len(t.Entries) == 0
 	resumed := t.resume != nil && len(t.Entries) == 0
-	if ctx.Err() != nil || !unstarted && !(errors.Is(why, sdk.ErrInvalid) && t.asked && (resumed || known && status == sdk.StatusWaiting)) {
+	if ctx.Err() != nil || !unstarted && !(errors.Is(why, sdk.ErrInvalid) && t.asked && (resumed || t.waits)) {
 		return flow.Advanced{}, why
 	}
 	entry := flow.Entry{Refusal: &sdk.Error{Message: clip(why.Error()), Invalid: true}}
+	_, entry.Mistakes = errors.AsType[*workflow.Report](why)
 	for _, note := range t.Notes {
 		entry.Heard = append(entry.Heard, note.ID)
 	}

@@ -29,8 +29,9 @@ const (
 )
 
 var (
-	errGivenUp = errors.New("the server has given this try up")
-	errStopped = fmt.Errorf("the run has stopped this step: %w", context.Canceled)
+	errGivenUp  = errors.New("the server has given this try up")
+	errOrphaned = errors.New("the workflow that gave this order has ended")
+	errStopped  = fmt.Errorf("the run has stopped this step: %w", context.Canceled)
 )
 
 // try is one go at an order. It implements [service.Link].
@@ -61,23 +62,25 @@ type progress struct {
 func (w *worker) perform(ctx context.Context, task flow.Task) (flow.Note, error) {
 	w.performing.Add(1)
 	defer w.performing.Done()
-	r, release := w.use(task.Run)
-	defer release()
-	t := &try{run: r, Task: task, info: activity.GetInfo(ctx)}
+	t := &try{Task: task, info: activity.GetInfo(ctx)}
 	_ = activity.GetHeartbeatDetails(ctx, &t.progress) // a first try has none
 	t.progress.Step = string(task.Addr)
 	t.alive, t.abandon = context.WithCancelCause(ctx)
 	defer t.abandon(nil)
+	defer w.enlist(t)()
 
 	note, err := t.do()
 	if err != nil {
-		w.Log.Warn("leaving a step to another try", "run", r.ID, "step", task.Addr, "try", t.info.Attempt, "error", err)
+		w.Log.Warn("leaving a step to another try", "run", t.ID, "step", task.Addr, "try", t.info.Attempt, "error", err)
 	}
 	t.report(ctx, note, err)
 	return flow.Note{}, activity.ErrResultPending
 }
 
 func (t *try) do() (note flow.Note, err error) {
+	if errors.Is(context.Cause(t.alive), errOrphaned) {
+		return note, nil
+	}
 	working, stop := context.WithCancelCause(t.alive)
 	defer stop(nil)
 	tending, done := context.WithCancel(t.alive)
@@ -98,6 +101,8 @@ func (t *try) do() (note flow.Note, err error) {
 		batch, err = t.replica.Perform(working, t.Order, int(t.info.Attempt), t)
 	}
 	switch {
+	case errors.Is(context.Cause(t.alive), errOrphaned):
+		return note, nil
 	case t.alive.Err() != nil:
 		return note, context.Cause(t.alive)
 	case errors.Is(err, engine.ErrAnswered) || history.IsGone(err):

@@ -28,9 +28,10 @@ const (
 type run struct {
 	*worker
 	flow.Run
-	// users and idleSince are guarded by the worker's lock.
-	users     int
-	idleSince time.Time
+	// These three are guarded by the worker's lock.
+	tries       map[*try]bool
+	endedChains map[string]bool
+	idleSince   time.Time
 
 	// reading is held by the one who reads for all, and read rung when they have.
 	reading chan struct{}
@@ -45,21 +46,25 @@ type run struct {
 	awaited map[string]bool
 }
 
-// use returns the copy of a run, which stays until release is called.
-func (w *worker) use(about flow.Run) (_ *run, release func()) {
+// enlist gives a try the copy of its run, which stays until release is called.
+func (w *worker) enlist(t *try) (release func()) {
+	about := t.Task.Run
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	r := w.runs[about.ID]
 	if r == nil {
-		r = &run{worker: w, Run: about, reading: make(chan struct{}, 1), awaited: map[string]bool{}}
+		r = &run{worker: w, Run: about, tries: map[*try]bool{}, endedChains: map[string]bool{}, reading: make(chan struct{}, 1), awaited: map[string]bool{}}
 		r.reader = history.Reader{Server: w.Server, ID: about.ID, Take: r.take}
 		w.runs[about.ID] = r
 	}
-	r.users++
-	return r, func() {
+	if t.run, r.tries[t] = r, true; r.endedChains[t.Chain] {
+		t.abandon(errOrphaned)
+	}
+	return func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		r.users, r.idleSince = r.users-1, time.Now()
+		delete(r.tries, t)
+		r.idleSince = time.Now()
 	}
 }
 
@@ -161,28 +166,50 @@ func (w *worker) replicate(ctx context.Context, about flow.Run, batches []json.R
 	return replica, shared, err
 }
 
-// sweepUntil ends the plugins of the runs that are over.
+// sweepUntil ends the steps and the plugins of the runs that are over.
 func (w *worker) sweepUntil(ctx context.Context) {
 	for sleep.For(ctx, sweepPeriod) == nil {
-		w.dropRuns(func(r *run) bool {
-			asking, cancel := context.WithTimeout(ctx, sweepPeriod)
-			defer cancel()
-			described, err := w.DescribeWorkflowExecution(asking, flow.IDPrefix+r.ID, "")
-			status := described.GetWorkflowExecutionInfo().GetStatus()
-			return history.IsGone(err) || err == nil && status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING
-		})
+		w.dropRuns(func(r *run) bool { return r.dismissOrphans(ctx) })
 	}
+}
+
+// dismissOrphans abandons the tries whose workflow was terminated, as Ctrl-C does
+// on one machine: a resume orders them anew. It reports whether the run is over.
+func (r *run) dismissOrphans(ctx context.Context) (over bool) {
+	r.mu.Lock()
+	tries := slices.Collect(maps.Keys(r.tries)) // a later one may be of a chain that the answer does not know
+	r.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, sweepPeriod)
+	defer cancel()
+	described, err := r.DescribeWorkflowExecution(ctx, flow.IDPrefix+r.ID, "")
+	info := described.GetWorkflowExecutionInfo()
+	over = history.IsGone(err) || err == nil && hasEnded(info.GetStatus())
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range tries {
+		if over || info.GetFirstRunId() != "" && info.GetFirstRunId() != t.Chain {
+			r.endedChains[t.Chain] = true
+			t.abandon(errOrphaned)
+		}
+	}
+	return over
+}
+
+func hasEnded(status enums.WorkflowExecutionStatus) bool {
+	return !slices.Contains([]enums.WorkflowExecutionStatus{
+		enums.WORKFLOW_EXECUTION_STATUS_RUNNING, enums.WORKFLOW_EXECUTION_STATUS_PAUSED, enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW,
+	}, status)
 }
 
 // dropRuns drops those that are idle, and over or idle for long.
 func (w *worker) dropRuns(isOver func(*run) bool) {
 	w.mu.Lock()
-	idle := slices.DeleteFunc(slices.Collect(maps.Values(w.runs)), func(r *run) bool { return r.users > 0 })
+	runs := slices.Collect(maps.Values(w.runs))
 	w.mu.Unlock()
-	for _, r := range idle {
+	for _, r := range runs {
 		over := isOver(r)
 		w.mu.Lock()
-		if over = r.users == 0 && (over || time.Since(r.idleSince) > maxIdle); over {
+		if over = len(r.tries) == 0 && (over || time.Since(r.idleSince) > maxIdle); over {
 			delete(w.runs, r.ID)
 		}
 		w.mu.Unlock()

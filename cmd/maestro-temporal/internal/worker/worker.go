@@ -44,7 +44,7 @@ type worker struct {
 	// performing counts the activities, which must have ended their processes before the worker returns.
 	performing sync.WaitGroup
 
-	mu   sync.Mutex // guards runs, and their users
+	mu   sync.Mutex // guards runs, and their tries
 	runs map[string]*run
 }
 
@@ -83,8 +83,14 @@ func (w *worker) pollerFor(queue string, fail func(error)) temporal.Worker {
 	})
 	poller.RegisterActivityWithOptions(w.perform, activity.RegisterOptions{Name: flow.PerformActivity})
 	if queue == "" {
-		poller.RegisterWorkflowWithOptions(flow.Runner{Advance: w.advance}.Execute, workflow.RegisterOptions{Name: flow.RunWorkflow})
-		poller.RegisterWorkflowWithOptions(flow.Crew, workflow.RegisterOptions{Name: flow.CrewWorkflow})
+		w.registerWorkflows(poller)
 	}
 	return poller
+}
+
+func (w *worker) registerWorkflows(registry interface {
+	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
+}) {
+	registry.RegisterWorkflowWithOptions(flow.Runner{Advance: w.advance}.Execute, workflow.RegisterOptions{Name: flow.RunWorkflow})
+	registry.RegisterWorkflowWithOptions(flow.Crew, workflow.RegisterOptions{Name: flow.CrewWorkflow})
 }
