@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
@@ -59,6 +60,7 @@ func rarerSpellings(name, value string) []form {
 		{name + ":url-path", url.PathEscape(raw), 1},
 		{name + ":html", html.EscapeString(value), 1},
 		{name + ":base64-url", base64.RawURLEncoding.EncodeToString([]byte(raw))[:len(encoded)], minKeyLength},
+		{name + ":inner", rawtext.Encode(withoutLooseEnds(raw)), 1},
 	}
 	// The base64 command wraps its lines, and so cuts a long key.
 	const width = 76
@@ -68,12 +70,29 @@ func rarerSpellings(name, value string) []form {
 	return forms
 }
 
+// withoutLooseEnds drops the bytes at either end that the text around raw may make
+// a character of. They are then spelt as that character, and the whole no longer matches.
+func withoutLooseEnds(raw string) string {
+	for range utf8.UTFMax - 1 {
+		if raw != "" && !utf8.RuneStart(raw[0]) {
+			raw = raw[1:]
+		}
+	}
+	for at := max(len(raw)-(utf8.UTFMax-1), 0); at < len(raw); at++ {
+		if !utf8.FullRuneInString(raw[at:]) {
+			return raw[:at]
+		}
+	}
+	return raw
+}
+
 // parts lists the keys inside a value, which a program takes out and prints alone: the
 // password of a URL, and the last word of "Bearer KEY", "id:KEY" or each of "name=KEY,...".
 func parts(name, value string) (forms []form) {
-	if password, ok := loginOf(value).Password(); ok {
+	login := loginOf(value)
+	if password, ok := login.Password(); ok {
 		if looksRandom(password) {
-			basic := base64.StdEncoding.EncodeToString([]byte(loginOf(value).Username() + ":" + password))
+			basic := base64.StdEncoding.EncodeToString([]byte(login.Username() + ":" + password))
 			forms = []form{{name + ":password", rawtext.Encode(password), 1}, {name + ":password-url", url.QueryEscape(password), 1}, {name + ":login", basic, 1}}
 		}
 		return forms

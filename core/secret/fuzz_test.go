@@ -38,7 +38,7 @@ func FuzzMask(f *testing.F) {
 			t.Fatalf("%s came back as %s: %v", data, back, err)
 		}
 		if !utf8.ValidString(secret) {
-			return // its first bytes may finish a character that the text before it began
+			return // it may share a character with the text around it, which a cut there spells in another way
 		}
 		stream, streamed := vault.NewStream(), ""
 		for rest := rawtext.Decode(text); rest != ""; {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
 
 func vaultOf(t *testing.T, values map[string]string) *Vault {
@@ -105,5 +107,27 @@ func TestDistinctiveSparesWordsNumbersAndWhatIsMeant(t *testing.T) {
 	vault := vaultOf(t, map[string]string{"PIN": "test", "CHAT": "123456789", "A": "same-value", "MEANT": "the same-value", "KEY": "another-value"})
 	if got := vault.Distinctive("MEANT").Hide("test 123456789 the same-value another-value"); got != "test 123456789 the same-value [secret:KEY]" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestSecretThatSharesACharacterWithItsNeighbours(t *testing.T) {
+	for name, c := range map[string]struct{ before, secret, after string }{
+		"start": {"\xf4\x8f", "\xa2\xa2hunter2", ""},
+		"end":   {"", "hunter2\xe9", "\xa9\xa9"},
+		"both":  {"\xf0", "\x9f\x98\x80\x80hunter2\xe9\xf0\x9f\x98", "\x80"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			vault := vaultOf(t, map[string]string{"K": c.secret})
+			text := rawtext.Encode(c.before + c.secret + c.after)
+			masked, stream := vault.Mask(text), vault.NewStream()
+			for _, shown := range []string{masked, stream.Next(text) + stream.Rest()} {
+				if strings.Contains(shown, "hunter2") {
+					t.Errorf("the secret is left in %q", shown)
+				}
+			}
+			if back, err := vault.Unmask(masked); back != text {
+				t.Errorf("%q came back as %q: %v", masked, back, err)
+			}
+		})
 	}
 }
