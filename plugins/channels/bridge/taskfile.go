@@ -95,7 +95,11 @@ func parse(name string, c *content) (Task, error) {
 	if strings.TrimSpace(t.Instructions) == "" {
 		return Task{}, errors.New(`it has no "instructions"`)
 	}
-	if parseTime(t.CreatedAt).IsZero() {
+	created, readable := readTime(t.CreatedAt)
+	if !readable && strings.TrimSpace(t.CreatedAt) != "" {
+		t.mistake = fmt.Errorf(`"created_at" must be a time such as "2027-01-02T15:04:05Z", or be left out, and is %.40s`, fields["created_at"])
+	}
+	if created.IsZero() {
 		t.CreatedAt = formatTime(c.changed)
 	}
 	if files := text("target_files"); files != "" && json.Unmarshal([]byte(files), &t.TargetFiles) != nil {
@@ -117,8 +121,19 @@ func nameOf(id string) string { return "task_" + id + ".json" }
 
 // parseTime returns zero for what is no time.
 func parseTime(text string) time.Time {
-	at, _ := time.Parse(time.RFC3339, text)
+	at, _ := readTime(text)
 	return at
+}
+
+// readTime takes ISO 8601 as programs and people write it. Without a zone, the time is local.
+func readTime(text string) (_ time.Time, ok bool) {
+	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly} {
+		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return at, true
+		}
+	}
+	return time.Time{}, false
 }
 
 func formatTime(at time.Time) string { return at.UTC().Format(timeLayout) }
