@@ -65,7 +65,7 @@ type ToolResult struct {
 // Details are a result's further fields, by name.
 type Details map[string]json.RawMessage
 
-// UnmarshalJSON keeps the host's decoder from making room for 64 entries, which was most of a step's memory.
+// UnmarshalJSON keeps the host's decoder from making room for 64 entries, which would be most of a step's memory.
 func (d *Details) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*map[string]json.RawMessage)(d))
 }

@@ -291,8 +291,7 @@ func TestAgentStopsWithAllItStarted(t *testing.T) {
 				running := p.start("run", "w.hcl")
 				eventually(func() bool { return exists(p.path("parent")) })
 				pids := []int{proctest.PID(t, p.dir, "parent"), proctest.PID(t, p.dir, "child")}
-				var runs []sdk.Run
-				noError(t, json.Unmarshal(p.run(0, "list", "--json").stdout.Bytes(), &runs))
+				runs := p.listed()
 				id := runs[0].ID
 				if how == "kill" {
 					noError(t, running.Process.Kill())

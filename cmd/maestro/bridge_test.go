@@ -35,7 +35,7 @@ func newBridged(t *testing.T, files map[string]string) *bridged {
 		if strings.Contains(request.Text(), "TASK: refuse") {
 			return standin.Reply{Status: 400, Error: "refused as asked"}
 		}
-		return standin.Reply{Text: "did " + instructionsIn(request)}
+		return standin.Reply{Text: "did " + taskOf(request)}
 	})}
 	b.env = append(b.env, standinEnv(b.model)...)
 	noError(t, os.MkdirAll(b.in("pending"), 0o700))
@@ -43,12 +43,6 @@ func newBridged(t *testing.T, files map[string]string) *bridged {
 		b.put(name, text)
 	}
 	return b
-}
-
-func instructionsIn(request standin.Request) string {
-	_, text, _ := strings.Cut(request.Text(), "TASK: ")
-	line, _, _ := strings.Cut(text, "\n")
-	return line
 }
 
 func (b *bridged) in(name string) string { return b.path(bridge.DefaultDir + "/" + name) }
@@ -84,11 +78,10 @@ func (b *bridged) awaitResult(name, want string) {
 	b.await("completed/" + name)
 }
 
-func (b *bridged) listed() (runs []sdk.Run) {
+func (b *bridged) listed() []sdk.Run {
 	b.t.Helper()
-	noError(b.t, json.Unmarshal(b.run(0, "list", "--json").stdout.Bytes(), &runs))
 	// Leave out the ended tasks that have only a file.
-	return slices.DeleteFunc(runs, func(run sdk.Run) bool { return run.Origin.Channel == bridge.Name && run.Origin.Labels == nil })
+	return slices.DeleteFunc(b.project.listed(), func(run sdk.Run) bool { return run.Origin.Channel == bridge.Name && run.Origin.Labels == nil })
 }
 
 // finish stops the server, and checks that just these tasks were run, in any order.
@@ -98,7 +91,7 @@ func (b *bridged) finish(server *call, want ...string) (inOrder []string) {
 	noError(b.t, server.Process.Signal(syscall.SIGTERM))
 	server.expect(0)
 	for _, request := range b.model.Requests() {
-		inOrder = append(inOrder, instructionsIn(request))
+		inOrder = append(inOrder, taskOf(request))
 	}
 	if !slices.Equal(slices.Sorted(slices.Values(inOrder)), slices.Sorted(slices.Values(want))) || len(b.listed()) != len(want) {
 		b.t.Errorf("ran %q in %d runs, want %q\n%s", inOrder, len(b.listed()), want, &server.stderr)

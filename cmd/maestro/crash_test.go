@@ -76,13 +76,6 @@ func freeze(pids []int) {
 	}
 }
 
-func (p *markedProject) until(what string, holds func() bool) {
-	p.t.Helper()
-	if !eventually(holds) {
-		p.t.Fatalf("gave up waiting until %s", what)
-	}
-}
-
 func (p *markedProject) awaitLines(name string, count int) {
 	p.t.Helper()
 	p.until(fmt.Sprintf("%s has %d lines", name, count), func() bool { return strings.Count(p.read(name), "\n") >= count })
@@ -93,14 +86,6 @@ func (p *markedProject) wantFile(name, want string) {
 	if got := p.read(name); got != want {
 		p.t.Errorf("%s holds %q, want %q", name, got, want)
 	}
-}
-
-func (p *markedProject) listed() (runs []sdk.Run) {
-	p.t.Helper()
-	if err := json.Unmarshal(p.run(0, "list", "--json").stdout.Bytes(), &runs); err != nil {
-		p.t.Fatal(err)
-	}
-	return runs
 }
 
 // latest returns the newest run, which must have this status.

@@ -28,7 +28,7 @@ func TestCronFiresEachTimeOnceAcrossKills(t *testing.T) {
 	})
 	ticks := func() []string { return strings.Fields(p.read("ticks")) }
 	list := func() (runs []sdk.Run) {
-		noError(t, json.Unmarshal(p.run(0, "list", "--json").stdout.Bytes(), &runs))
+		runs = p.listed()
 		return runs
 	}
 	serveUntil := func(n int, then time.Duration) {

@@ -143,7 +143,5 @@ func TestExampleChannel(t *testing.T) {
 	w.say(http.StatusOK, slackSecret, "D1", "U1", "5", "/run deploy")
 	w.say(http.StatusOK, slackSecret, "D1", "U1", "8", "/answer gladly")
 	w.want("Answered ok", "shipped: gladly")
-	var runs []any
-	noError(t, json.Unmarshal(p.run(0, "list", "--json").stdout.Bytes(), &runs))
-	wantJSON(t, len(runs), "5")
+	wantJSON(t, len(p.listed()), "5")
 }

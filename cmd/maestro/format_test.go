@@ -4,7 +4,6 @@ package main
 
 import (
 	"archive/zip"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -23,8 +22,7 @@ func TestStoredRunsStillOpen(t *testing.T) {
 	noError(t, os.CopyFS(p.dir, archive))
 	p.write("go", "")
 
-	var runs []sdk.Run
-	noError(t, json.Unmarshal(p.run(0, "list", "--json").stdout.Bytes(), &runs))
+	runs := p.listed()
 	var statuses []sdk.Status
 	for _, run := range runs {
 		statuses = append(statuses, run.Status)

@@ -4,7 +4,6 @@ package main
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/maestro-workflows/maestro/core/journal"
 	"github.com/maestro-workflows/maestro/core/secret"
-	"github.com/maestro-workflows/maestro/core/store"
 	"github.com/maestro-workflows/maestro/internal/standin"
 	"github.com/maestro-workflows/maestro/sdk"
 )
@@ -60,13 +58,6 @@ func routeToWorker(request standin.Request) standin.Reply {
 	return standin.Reply{Text: "worked"}
 }
 
-// openStore is for what no command shows.
-func (p *project) openStore() *store.Client {
-	client := store.NewClient(store.FolderOf(p.dir), []string{filepath.Join(toolsDir(), "env"), "-i", filepath.Join(toolsDir(), "maestro"), storeRole})
-	p.t.Cleanup(client.Close)
-	return client
-}
-
 func TestHandoffOnItsLastTurnOutlivesAKill(t *testing.T) {
 	onEachRunner(t, func(t *testing.T, runner agentRunner) {
 		p := newMarkedProject(t, map[string]string{"w.hcl": fmt.Sprintf(handoffWorkflow, "")})
@@ -103,12 +94,12 @@ func TestHandoffResumesFromEachPoint(t *testing.T) {
 	id := whole.run(0, "run", "w.hcl", "--json").result().ID
 	var stored journal.Stored
 	var due []int
-	for entry, err := range whole.openStore().Journal(id) {
+	for entry, err := range whole.storeClient().Journal(id) {
 		noError(t, err)
 		noError(t, stored.Append(entry.Value))
 		p := newProject(t, files)
 		server := p.serveModel(routeToWorker)
-		state := p.openStore()
+		state := p.storeClient()
 		writer := journal.NewWriter(state, journal.Stored{}, secret.Open(p.dir, nil, nil), sdk.EmitterFunc(func(sdk.Event) {}))
 		noError(t, state.Connect())
 		noError(t, writer.Sync(writer.Add(slices.Clone(stored.Records))))

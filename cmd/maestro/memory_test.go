@@ -57,7 +57,7 @@ func readsTwice(request standin.Request) standin.Reply {
 }
 
 func (p *project) historyOf(key string, turns int) string {
-	messages, err := session.NewMemory(p.openStore(), nil).History(p.t.Context(), key, turns)
+	messages, err := session.NewMemory(p.storeClient(), nil).History(p.t.Context(), key, turns)
 	noError(p.t, err)
 	return sdk.Transcript(messages)
 }

@@ -3,14 +3,12 @@
 package main
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/maestro-workflows/maestro/internal/standin"
-	"github.com/maestro-workflows/maestro/sdk"
 )
 
 // twoAgents is saved as Windows does, and its accents are decomposed.
@@ -79,8 +77,7 @@ func TestPipelineResumesAfterKill(t *testing.T) {
 			p.write("p.yml", "agents: broken")
 		}
 
-		var runs []sdk.Run
-		noError(t, json.Unmarshal(p.run(0, "list", "--json").stdout.Bytes(), &runs))
+		runs := p.listed()
 		resumed := p.run(0, "resume", runs[0].ID, "--json")
 		if got := resumed.result().Steps; len(got) != 2 || got[0].ID != "cafe\u0301 1" || len(server.Requests()) != 3 {
 			t.Errorf("got the steps %+v after %d requests, want two after 3", got, len(server.Requests()))

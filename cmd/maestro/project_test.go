@@ -196,3 +196,23 @@ func wantJSON(t *testing.T, got any, want string) {
 		t.Errorf("got %.3000s, want %s", encoded, want)
 	}
 }
+
+func (p *project) until(what string, holds func() bool) {
+	p.t.Helper()
+	if !eventually(holds) {
+		p.t.Fatalf("gave up waiting until %s", what)
+	}
+}
+
+func (p *project) listed() (runs []sdk.Run) {
+	p.t.Helper()
+	noError(p.t, json.Unmarshal(p.run(0, "list", "--json").stdout.Bytes(), &runs))
+	return runs
+}
+
+// taskOf returns the instructions that a request to the model is about.
+func taskOf(request standin.Request) string {
+	_, rest, _ := strings.Cut(request.Text(), "TASK: ")
+	instructions, _, _ := strings.Cut(rest, "\n")
+	return instructions
+}

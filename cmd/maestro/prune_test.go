@@ -28,7 +28,7 @@ step "ask" { ask = step.draft.output }`})
 	before := time.Now()
 	p.pipeToChat(0, "third.")
 	// A command cannot be given so exact a time.
-	removed, err := session.NewMemory(p.openStore(), nil).Prune(t.Context(), session.Pruning{Before: before})
+	removed, err := session.NewMemory(p.storeClient(), nil).Prune(t.Context(), session.Pruning{Before: before})
 	noError(t, err)
 	if history := p.historyOf("chat:default", 0) + p.historyOf("chat:idle", 0); removed != 1 || strings.Contains(history, "first.") || strings.Contains(history, "idle.") {
 		t.Errorf("%d sessions went, and this is left: %.200s", removed, history)

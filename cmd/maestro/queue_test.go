@@ -41,13 +41,6 @@ func (p *project) detach(args ...string) string {
 	return p.enqueue(append([]string{"run", "--detach"}, args...)...)
 }
 
-// taskOf returns the instructions that a request to the model is about.
-func taskOf(request standin.Request) string {
-	_, rest, _ := strings.Cut(request.Text(), "TASK: ")
-	instructions, _, _ := strings.Cut(rest, "\n")
-	return instructions
-}
-
 // doTasks answers each task, but refuses "fail" and never ends "hang".
 func doTasks(request standin.Request) standin.Reply {
 	switch taskOf(request) {

@@ -21,7 +21,8 @@ import (
 
 const oneStep = `step "only" { command = ["true"] }`
 
-func (p *markedProject) storeClient() *store.Client {
+// storeClient is for what no command shows.
+func (p *project) storeClient() *store.Client {
 	command := append(append([]string{filepath.Join(toolsDir(), "env"), "-i"}, p.env...), "maestro", storeRole)
 	client := store.NewClient(store.FolderOf(p.dir), command)
 	p.t.Cleanup(client.Close)

@@ -80,13 +80,6 @@ func gated(t *testing.T, text string) (reply func() standin.Reply, reached func(
 	}, asked.Load, sync.OnceFunc(func() { close(gate) })
 }
 
-func (b *botProject) until(what string, holds func() bool) {
-	b.t.Helper()
-	if !eventually(holds) {
-		b.t.Fatal("gave up waiting until " + what)
-	}
-}
-
 func (b *botProject) with(chat int64, text string) []botapi.Message {
 	return slices.DeleteFunc(b.api.Messages(chat), func(m botapi.Message) bool { return !strings.Contains(m.Text, text) })
 }

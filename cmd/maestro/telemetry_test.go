@@ -214,7 +214,7 @@ step "group" {
 	eventually(func() bool { return exists(p.path("at1")) })
 	noError(t, first.Process.Kill())
 	first.expect(-1)
-	id := decode[[]sdk.Run](t, p.run(0, "list", "--json").stdout.String())[0].ID
+	id := p.listed()[0].ID
 	second := p.start("resume", id)
 	eventually(func() bool { return exists(p.path("at2")) })
 	noError(t, second.Process.Signal(stopSignals()[0]))

@@ -1,41 +1,10 @@
 package journal
 
 import (
+	"github.com/maestro-workflows/maestro/core/addr"
 	"github.com/maestro-workflows/maestro/core/secret"
 	"github.com/maestro-workflows/maestro/sdk"
 )
-
-// Pack returns records as a batch, without secrets, for [Stored.Append].
-func Pack(records []Record, vault *secret.Vault) ([]byte, error) {
-	safe := make([]Record, len(records))
-	for i, record := range records {
-		safe[i] = masked(record, vault)
-	}
-	return encode(safe)
-}
-
-// Unpack undoes [Pack].
-func Unpack(batch []byte, vault *secret.Vault) ([]Record, error) {
-	var stored Stored
-	if err := stored.Append(batch); err != nil {
-		return nil, err
-	}
-	return Unmask(stored.Records, vault)
-}
-
-// Follow adds a batch that was written elsewhere, and gives its events as its [Writer] did.
-func (s *Stored) Follow(batch []byte, events sdk.Emitter) error {
-	view, had := s.Fold(), len(s.Records)
-	if err := s.Append(batch); err != nil {
-		return err
-	}
-	s.view = view
-	for _, record := range s.Records[had:] {
-		view.add(shown(record))
-	}
-	view.tell(s.Records[had:], events)
-	return nil
-}
 
 // tell gives the events of the records that were last added.
 func (v *View) tell(records []Record, events sdk.Emitter) {
@@ -55,4 +24,23 @@ func (v *View) tell(records []Record, events sdk.Emitter) {
 	if held.Kind != "" {
 		events.Emit(held)
 	}
+}
+
+func (r Record) event(run sdk.Run) (sdk.Event, bool) {
+	event := sdk.Event{Step: string(r.Addr), Run: run.ID, Time: r.When()}
+	switch change := r.Change; {
+	case r.spends():
+		event.Kind, event.Usage = sdk.EventUsage, r.Talk.Usage
+		event.Agent, event.Runner, event.Model, event.Seconds = r.Talk.Agent, r.Talk.Runner, secret.Show(r.Talk.Model), r.Talk.Took.Seconds()
+	case change == nil || change.Status == sdk.StatusPending && change.Note == "":
+		return event, false
+	case r.Addr != addr.Root:
+		event.Kind, event.Status, event.Attempt, event.Text = sdk.EventStep, change.Status, change.Attempt, change.Note
+		event.Agent = change.Agent
+	case change.Status == sdk.StatusRunning:
+		event.Kind, event.Status, event.Text = sdk.EventRun, change.Status, run.Name
+	default:
+		event.Kind, event.Status, event.Text = sdk.EventRun, change.Status, change.Note
+	}
+	return event, true
 }

@@ -3,118 +3,14 @@ package journal
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 
-	fastjson "github.com/segmentio/encoding/json"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/maestro-workflows/maestro/core/addr"
 	"github.com/maestro-workflows/maestro/core/secret"
 	"github.com/maestro-workflows/maestro/core/store"
 	"github.com/maestro-workflows/maestro/sdk"
 )
-
-// Stored is a run's journal as it was read, with its secrets masked.
-type Stored struct {
-	Records []Record
-	batches int
-	view    *View
-}
-
-// Read returns the journal of the run with this whole id.
-func Read(from *store.Client, id string) (Stored, error) {
-	const batchesPerPart = 256
-	var parts []*Stored
-	var decoders errgroup.Group
-	damaged := func(entry any, err error) error {
-		return fmt.Errorf("the journal of run %s is damaged at entry %v (%w): restore %s from a backup, or give the run up with `maestro prune %[1]s`", id, entry, err, from.Folder)
-	}
-	decode := func(entries []store.Entry) {
-		part := &Stored{}
-		parts = append(parts, part)
-		decoders.Go(func() error {
-			for _, entry := range entries {
-				if err := part.Append(entry.Value); err != nil {
-					return damaged(entry.Key, err)
-				}
-			}
-			return nil
-		})
-	}
-	var entries []store.Entry
-	for entry, err := range from.Journal(id) {
-		if err != nil {
-			return Stored{}, err
-		}
-		if number, _ := strconv.Atoi(entry.Key); number != len(parts)*batchesPerPart+len(entries) {
-			return Stored{}, damaged(number-1, errors.New("it is missing"))
-		}
-		if entries = append(entries, entry); len(entries) == batchesPerPart {
-			decode(entries)
-			entries = nil
-		}
-	}
-	decode(entries)
-	if err := decoders.Wait(); err != nil {
-		return Stored{}, err
-	}
-	stored := joined(parts)
-	if len(stored.Records) == 0 || stored.Records[0].Header == nil {
-		return Stored{}, fmt.Errorf("the journal of run %s is missing its start", id)
-	}
-	return stored, nil
-}
-
-func joined(parts []*Stored) (whole Stored) {
-	lists := make([][]Record, len(parts))
-	for i, part := range parts {
-		lists[i], whole.batches = part.Records, whole.batches+part.batches
-	}
-	whole.Records = slices.Concat(lists...)
-	return whole
-}
-
-// Append adds the next batch: the Records of what a [Sink] was given.
-func (s *Stored) Append(batch []byte) error {
-	var records []Record
-	if err := fastjson.Unmarshal(batch, &records); err != nil {
-		return err
-	}
-	if !secret.HasMarker(batch) {
-		for i := range records {
-			records[i].plain = true
-		}
-	}
-	s.Records = append(s.Records, records...)
-	s.batches, s.view = s.batches+1, nil
-	return nil
-}
-
-// Fold adds up the records once. A [Writer] that goes on after them takes the view over.
-func (s *Stored) Fold() *View {
-	if s.view == nil {
-		s.view = Fold(s.Records)
-	}
-	return s.view
-}
-
-// Header returns the first record's header.
-func (s Stored) Header() *Header { return s.Records[0].Header }
-
-// Events yields those that the records gave rise to, without their text.
-func (s Stored) Events(yield func(sdk.Event) bool) {
-	for _, record := range s.Records {
-		event, ok := record.event(sdk.Run{ID: s.Header().ID})
-		if event.Text = ""; ok && !yield(event) {
-			return
-		}
-	}
-}
 
 // Sink takes a run's batches, and returns once each is safe.
 type Sink interface {
@@ -228,22 +124,3 @@ func encode(v any) ([]byte, error) {
 }
 
 func (r Record) spends() bool { return r.Talk != nil && r.Talk.Usage != sdk.Usage{} }
-
-func (r Record) event(run sdk.Run) (sdk.Event, bool) {
-	event := sdk.Event{Step: string(r.Addr), Run: run.ID, Time: r.When()}
-	switch change := r.Change; {
-	case r.spends():
-		event.Kind, event.Usage = sdk.EventUsage, r.Talk.Usage
-		event.Agent, event.Runner, event.Model, event.Seconds = r.Talk.Agent, r.Talk.Runner, secret.Show(r.Talk.Model), r.Talk.Took.Seconds()
-	case change == nil || change.Status == sdk.StatusPending && change.Note == "":
-		return event, false
-	case r.Addr != addr.Root:
-		event.Kind, event.Status, event.Attempt, event.Text = sdk.EventStep, change.Status, change.Attempt, change.Note
-		event.Agent = change.Agent
-	case change.Status == sdk.StatusRunning:
-		event.Kind, event.Status, event.Text = sdk.EventRun, change.Status, run.Name
-	default:
-		event.Kind, event.Status, event.Text = sdk.EventRun, change.Status, change.Note
-	}
-	return event, true
-}

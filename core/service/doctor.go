@@ -56,7 +56,7 @@ func (s *Service) Doctor(ctx context.Context) Health {
 	if s.store.Exists() {
 		state, stateErr = string(s.store.Folder), s.store.Connect()
 	}
-	_, execErr := p.plugins.Call(ctx, sdk.Call{Scope: sdk.Scope{Access: sdk.AccessFull}, Tool: workflow.ExecTool, Args: []byte(`{"shell":"exit 0"}`)}, sdk.EmitterFunc(func(sdk.Event) {}))
+	_, execErr := p.plugins.Call(ctx, sdk.Call{Scope: sdk.Scope{Access: sdk.AccessFull}, Tool: workflow.ExecTool, Args: []byte(`{"shell":"exit 0"}`)}, noEvents)
 	health := Health{Project: s.Root, Runners: []Finding{}, Checks: []Finding{
 		finding("configuration", config, p.Err()), finding("state", state, stateErr), finding("commands", "the exec plugin runs a shell", execErr),
 	}}

@@ -38,7 +38,8 @@ func (s *Service) newExecution(p *program, header *journal.Header, options sdk.O
 	x.agents.Call = x.callTool
 	config := engine.Config{
 		ID: header.ID, Workflow: p.main, Inputs: inputs, Root: s.Root, Dir: s.located(header.Dir),
-		Options: options, Origin: header.Origin, Protected: append(s.inboxes(p, vault), s.ownFiles(p)...), Vault: vault, Told: p.toldSecrets(), Catalog: p.plugins, Worktrees: worktrees{p.plugins},
+		Options: options, Origin: header.Origin, Protected: append(s.inboxes(p, vault), s.ownFiles(p)...),
+		Vault: vault, Told: p.toldSecrets(), Catalog: p.plugins, Worktrees: worktrees{p.plugins},
 		DailyUSD: p.Config.DailyUSD, Spent: s.store.Spent,
 	}
 	if header.InChat() {

@@ -18,8 +18,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"github.com/maestro-workflows/maestro/core/eval/source"
-	"github.com/maestro-workflows/maestro/core/savefile"
 	"github.com/maestro-workflows/maestro/core/workflow"
+	"github.com/maestro-workflows/maestro/internal/disk"
 )
 
 // Formatted is a file that was not in the standard layout, or could not be put in it.
@@ -81,7 +81,7 @@ func (s *Service) formatFile(name, path string, onlyOurs, write bool) (changed b
 		return false, err
 	}
 	if write {
-		if err := savefile.Replace(path, formatted); err != nil {
+		if err := disk.Replace(path, formatted); err != nil {
 			return false, fmt.Errorf("cannot write %s: %w", name, reason(err))
 		}
 	}

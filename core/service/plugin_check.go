@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/core/eval/source"
 	"github.com/maestro-workflows/maestro/core/plughost/wasm"
 	"github.com/maestro-workflows/maestro/core/workflow"
 	"github.com/maestro-workflows/maestro/sdk"
@@ -51,7 +52,7 @@ func readExamples(path string) (examples []conform.Example, err error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\uFEFF"))))
+	decoder := json.NewDecoder(bytes.NewReader(source.Decode(data)))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&examples); err != nil {
 		return nil, err

@@ -130,8 +130,7 @@ func (e executor) discover(ctx context.Context, work *engine.Work) error {
 	patterns := []string{work.Tool}
 	if work.Agent != nil {
 		patterns = work.Agent.Tools
-	}
-	if work.Agent != nil { // or its model would be left to work around a tool that always fails
+		// Its model would otherwise be left to work around a tool that always fails.
 		for _, name := range e.Plugins.Owners(patterns...) {
 			if err := e.Plugins.Verify(name); err != nil {
 				return sdk.Permanentf("%v", err)

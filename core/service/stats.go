@@ -53,14 +53,19 @@ func (s *Service) StatsWith(ctx context.Context, since time.Time, unstored []sdk
 	for _, run := range unstored {
 		add(run)
 	}
-	loader := &workflow.Loader{Root: s.Root, Dir: s.Dir, Read: s.Read}
-	loader.LoadConfig()
 	return sdk.Stats{
-		DailyUSD:   loader.Config.DailyUSD,
+		DailyUSD:   s.dailyUSD(),
 		Total:      cmp.Or(total[""], newTally("")).Totals,
 		ByDay:      days.sorted(func(a, b sdk.Totals) int { return strings.Compare(a.Name, b.Name) }),
 		ByWorkflow: workflows.sorted(dearestFirst), ByAgent: agents.sorted(dearestFirst), ByModel: models.sorted(dearestFirst),
 	}, nil
+}
+
+// dailyUSD is the project's budget as it is now, or nil.
+func (s *Service) dailyUSD() *float64 {
+	loader := &workflow.Loader{Root: s.Root, Dir: s.Dir, Read: s.Read}
+	loader.LoadConfig()
+	return loader.Config.DailyUSD
 }
 
 // ledger adds runs up by name. All of one run must come before the next.

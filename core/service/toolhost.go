@@ -43,20 +43,6 @@ func (h toolHost) State() sdk.State {
 	return hidingState{h.store.Values("tool " + h.plugin), h.vault}
 }
 
-// hidingState keeps off the disk a secret that an agent passes on.
-type hidingState struct {
-	sdk.State
-	vault *secret.Vault
-}
-
-func (s hidingState) Put(ctx context.Context, entries map[string]string) error {
-	hidden := map[string]string{}
-	for key, text := range entries {
-		hidden[key] = s.vault.Hide(text)
-	}
-	return s.State.Put(ctx, hidden)
-}
-
 func (h toolHost) Sessions() sdk.Sessions {
 	return sessions{h.Service, func(name string) error {
 		if own := h.caller.header.Origin.Session; name != own || own == "" {
@@ -104,14 +90,15 @@ func (h toolHost) Get(ctx context.Context, id string) (sdk.Run, error) {
 }
 
 func (h toolHost) List(ctx context.Context, filter sdk.Filter) ([]sdk.Run, error) {
-	all, err := h.runs.List(ctx, sdk.Filter{Status: filter.Status, Kind: filter.Kind})
-	own := []sdk.Run{}
-	for _, run := range all {
-		if h.owns(run) && (filter.Limit == 0 || len(own) < filter.Limit) {
-			own = append(own, h.withOutlook(run))
-		}
+	own := h.caller.header.Origin.Session
+	if filter.Session = cmp.Or(filter.Session, own); filter.Session != own || own == "" {
+		return []sdk.Run{}, nil
 	}
-	return own, err
+	listed, err := h.runs.List(ctx, filter)
+	for i, run := range listed {
+		listed[i] = h.withOutlook(run)
+	}
+	return listed, err
 }
 
 func (h toolHost) Cancel(ctx context.Context, id string, events sdk.Emitter) (sdk.Run, error) {

@@ -23,3 +23,15 @@ func TestAToolLooksForRunsOnlyInItsSession(t *testing.T) {
 		}
 	}
 }
+
+func TestAToolListsRunsByItsWholeFilter(t *testing.T) {
+	root, header := t.TempDir(), &journal.Header{Origin: sdk.Origin{Session: "rest:own"}}
+	host := toolHost{runs: runs{Service: New(Config{Root: root, Dir: root})}, caller: &execution{header: header}}.Runs()
+	if _, err := host.List(t.Context(), sdk.Filter{Cursor: "wrong"}); !errors.Is(err, sdk.ErrInvalid) {
+		t.Errorf("a wrong cursor gave %v", err)
+	}
+	// The cursor would be refused if the listing began at all.
+	if listed, err := host.List(t.Context(), sdk.Filter{Session: "rest:other", Cursor: "wrong"}); err != nil || len(listed) > 0 {
+		t.Errorf("another session gave %v, %v", listed, err)
+	}
+}

@@ -39,7 +39,7 @@ func (c *serving) foresee() {
 	}
 	var names []string
 	for _, channel := range c.plugins.Channels() {
-		if !channel.Foreground { // which of them are implied can depend on a secret
+		if !channel.Foreground { // which of them are implied is for the command to say
 			names = append(names, channel.Name)
 		}
 	}

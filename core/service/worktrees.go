@@ -48,7 +48,7 @@ func (w worktrees) call(ctx context.Context, scope sdk.Scope, tool string, args 
 		return err
 	}
 	return plughost.Persist(func(error) error {
-		result, err := w.plugins.Call(ctx, sdk.Call{Scope: scope, Tool: tool, Args: encoded}, sdk.EmitterFunc(func(sdk.Event) {}))
+		result, err := w.plugins.Call(ctx, sdk.Call{Scope: scope, Tool: tool, Args: encoded}, noEvents)
 		if err != nil {
 			return err
 		}

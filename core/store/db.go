@@ -1,13 +1,9 @@
 package store
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"log"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -26,8 +22,6 @@ const (
 	maxInlineBytes  = 128 << 10
 	smallValueBytes = 1 << 10
 	inBlob          = 1 // the user meta byte of such an entry
-	// unfinished matches the files of values that are still being written.
-	unfinished = "new-*"
 )
 
 // db is Badger with merged commits. Its paths are relative to the working
@@ -190,51 +184,6 @@ func apply(txn *badger.Txn, changes ...change) (err error) {
 	return err
 }
 
-// spill moves a large value to a synced file, named by its key and content.
-func (d *db) spill(c *change) error {
-	d.writing.Lock()
-	err := d.space.check(uint64(len(c.value)), true)
-	if d.writing.Unlock(); err != nil {
-		return err
-	}
-	name := blobName(c.key, c.value)
-	file, err := os.CreateTemp(blobsName, unfinished)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(c.value)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), filepath.Join(blobsName, name)); err != nil {
-		return err
-	}
-	c.value, c.meta = []byte(name), inBlob
-	return syncDirs(blobsName)
-}
-
-func blobName(key string, value []byte) string {
-	hash := sha256.New()
-	hash.Write([]byte(key))
-	hash.Write(value)
-	return hex.EncodeToString(hash.Sum(nil))
-}
-
-func valueOf(item *badger.Item) ([]byte, error) {
-	name, err := item.ValueCopy(nil)
-	if err != nil || item.UserMeta() != inBlob {
-		return name, err
-	}
-	path := filepath.Join(blobsName, string(name))
-	value, err := os.ReadFile(path)
-	if errors.Is(err, os.ErrNotExist) || err == nil && blobName(string(item.Key()), value) != string(name) {
-		return nil, fmt.Errorf("it is damaged: %s is missing or has changed. Restore that file from a backup, or give up what it belongs to: "+
-			"`maestro prune ID` for a run, /clear for a conversation", path)
-	}
-	return value, err
-}
-
 // get returns nil for a key that is not there.
 func (d *db) get(key string) (value []byte, err error) {
 	err = d.view(func(txn *badger.Txn) error {
@@ -285,4 +234,20 @@ func (d *db) scan(prefix, from string, limit int) (page Page, err error) {
 		return nil
 	})
 	return page, err
+}
+
+// each visits the entries whose keys have prefix. visit must not use d.
+func (d *db) each(prefix string, visit func(*badger.Item) error) error {
+	return d.view(func(txn *badger.Txn) error { return walk(txn, prefix, visit) })
+}
+
+func walk(txn *badger.Txn, prefix string, visit func(*badger.Item) error) error {
+	entries := txn.NewIterator(badger.IteratorOptions{Prefix: []byte(prefix)})
+	defer entries.Close()
+	for entries.Rewind(); entries.Valid(); entries.Next() {
+		if err := visit(entries.Item()); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,10 +1,6 @@
 package store
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -64,37 +60,6 @@ func (d *db) flush() error {
 	return d.badger.DropPrefix([]byte(wasteKeys))
 }
 
-// removeUnusedBlobs finds those of values that were replaced. Nobody may be writing.
-func (d *db) removeUnusedBlobs() error {
-	files, err := os.ReadDir(blobsName)
-	if err != nil || len(files) == 0 {
-		return err
-	}
-	used := map[string]bool{}
-	err = d.badger.View(func(txn *badger.Txn) error {
-		return walk(txn, "", func(item *badger.Item) error {
-			name, err := blobOf(item)
-			used[name] = true
-			return err
-		})
-	})
-	for _, file := range files {
-		if err == nil && !used[file.Name()] {
-			err = removeFile(filepath.Join(blobsName, file.Name()))
-		}
-	}
-	return err
-}
-
-// blobOf returns "" for a value that has no file.
-func blobOf(item *badger.Item) (string, error) {
-	if item.UserMeta() != inBlob {
-		return "", nil
-	}
-	name, err := item.ValueCopy(nil)
-	return string(name), err
-}
-
 // erase deletes the dead ones among the keys with these prefixes, or all if dead is nil.
 // They go in order, and the files of their values after them.
 func (d *db) erase(dead func(*badger.Item) bool, prefixes ...string) error {
@@ -126,39 +91,4 @@ func (d *db) erase(dead func(*badger.Item) bool, prefixes ...string) error {
 		}
 	}
 	return d.removeBlobs(blobs)
-}
-
-func (d *db) removeBlobs(names []string) (err error) {
-	if len(names) == 0 {
-		return nil
-	}
-	d.inUse.Lock() // a read that is under way may still want them
-	defer d.inUse.Unlock()
-	for _, name := range names {
-		err = errors.Join(err, removeFile(filepath.Join(blobsName, name)))
-	}
-	return err
-}
-
-// each visits the entries whose keys have prefix. visit must not use d.
-func (d *db) each(prefix string, visit func(*badger.Item) error) error {
-	return d.view(func(txn *badger.Txn) error { return walk(txn, prefix, visit) })
-}
-
-func walk(txn *badger.Txn, prefix string, visit func(*badger.Item) error) error {
-	entries := txn.NewIterator(badger.IteratorOptions{Prefix: []byte(prefix)})
-	defer entries.Close()
-	for entries.Rewind(); entries.Valid(); entries.Next() {
-		if err := visit(entries.Item()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func removeFile(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 )
 
@@ -78,21 +77,4 @@ func (f Folder) create() error {
 		return err
 	}
 	return os.WriteFile(f.path(formatName), nil, 0o600)
-}
-
-// syncDirs makes the entries of each folder survive a power cut.
-func syncDirs(paths ...string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it cannot sync a folder, and journals their changes itself
-	}
-	for _, path := range paths {
-		dir, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(dir.Sync(), dir.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
 }

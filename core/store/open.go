@@ -10,6 +10,8 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
+
+	"github.com/maestro-workflows/maestro/internal/disk"
 )
 
 // openDB refuses a database that has lost anything, where Badger would go on without it.
@@ -26,7 +28,7 @@ func openDB() (*db, error) {
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
 		WithNumCompactors(2)
-	removeMatches(filepath.Join(blobsName, unfinished))
+	removeMatches(filepath.Join(blobsName, disk.DraftPrefix+"*"))
 	d := &db{}
 	if err := d.tally.load(); err != nil {
 		return nil, err
@@ -46,7 +48,7 @@ func openDB() (*db, error) {
 		return nil, err
 	}
 	if isNew {
-		if err := syncDirs(".", "..", "../.."); err != nil {
+		if err := errors.Join(disk.Sync("."), disk.Sync(".."), disk.Sync("../..")); err != nil {
 			return nil, err
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/dgraph-io/badger/v4"
+
+	"github.com/maestro-workflows/maestro/internal/disk"
 )
 
 // PruneMark stands in the place of a run's id, for all runs that were removed. In
@@ -89,7 +89,7 @@ func (o *operations) Reclaim(today string, _ *bool) error {
 		var marks []change
 		for _, run := range runs {
 			prefixes, marks = append(prefixes, journalKeys+run+"/", inboxKeys+run+"/"), append(marks, change{key: removedKeys + run})
-			err = errors.Join(err, removeFile(Folder(".").logPath(run)), removeFile(Folder(".").lockOf(run).Path()))
+			err = errors.Join(err, disk.Remove(Folder(".").logPath(run)), disk.Remove(Folder(".").lockOf(run).Path()))
 		}
 		if err = errors.Join(err, o.db.erase(nil, prefixes...)); err == nil {
 			err = o.db.write(marks...)
@@ -111,57 +111,4 @@ func (o *operations) foldFeed(removed map[string]bool) error {
 		return err
 	}
 	return o.db.write(change{key: changeKeys, value: []byte(PruneMark), stamped: true})
-}
-
-// foldLedger keeps only the sum of what removed runs have put on each account that still counts.
-func (o *operations) foldLedger(removed map[string]bool, today string) error {
-	o.ledger.mu.Lock()
-	defer o.ledger.mu.Unlock()
-	clear(o.ledger.accounts)
-	// The last day stays, since a clock that is ahead may come back to it.
-	last, err := o.db.last(ledgerKeys)
-	if err != nil {
-		return err
-	}
-	today = min(today, last[:min(len(last), len(today))])
-	if err := o.db.erase(func(item *badger.Item) bool { return string(item.Key()) < ledgerKeys+today }, ledgerKeys); err != nil {
-		return err
-	}
-	sums := map[string]float64{}
-	for from, more := "", true; more; {
-		page, err := o.db.scan(ledgerKeys, from, pageSize)
-		if err != nil {
-			return err
-		}
-		var changes []change
-		for _, entry := range page.Entries {
-			if account, run, _ := strings.Cut(entry.Key, "/"); removed[run] {
-				key := ledgerKeys + account + "/" + PruneMark
-				if _, known := sums[key]; !known {
-					earlier, err := o.db.get(key)
-					if sums[key] = dollars(earlier); err != nil {
-						return err
-					}
-				}
-				sums[key] += dollars(entry.Value)
-				changes = append(changes, change{key: ledgerKeys + entry.Key})
-			}
-		}
-		if len(changes) > 0 {
-			for key, usd := range sums {
-				changes = append(changes, change{key: key, value: strconv.AppendFloat(nil, usd, 'g', -1, 64)})
-			}
-			if err := o.db.write(changes...); err != nil {
-				return err
-			}
-		}
-		from, more = page.Next, page.Next != ""
-	}
-	return nil
-}
-
-// dollars reads an entry of the ledger, and is 0 for none.
-func dollars(value []byte) float64 {
-	usd, _ := strconv.ParseFloat(string(value), 64)
-	return usd
 }

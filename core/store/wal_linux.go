@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/maestro-workflows/maestro/internal/disk"
 )
 
 // badgerSyncs is off here. Badger would flush the disk twice for each commit:
@@ -54,7 +56,7 @@ func (w *wal) find() (err error) {
 		return errors.Join(errors.New("the database has no write-ahead log"), err)
 	}
 	path := func(number int) string { return filepath.Join(dbName, fmt.Sprintf("%05d.mem", number)) }
-	if err := syncDirs(dbName); err != nil {
+	if err := disk.Sync(dbName); err != nil {
 		return err
 	}
 	w.next = path(slices.Max(numbers) + 1)

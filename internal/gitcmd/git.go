@@ -133,11 +133,13 @@ func (g Git) Path(ctx context.Context, option string) (string, error) {
 	return filepath.Clean(path), err
 }
 
-// Commit makes a commit on no branch. The parent may be empty.
-func (g Git) Commit(ctx context.Context, tree, parent, message string) (string, error) {
+// Commit makes a commit on no branch. It passes over a parent that is empty.
+func (g Git) Commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
 	args := []string{"commit-tree", "--no-gpg-sign", "-m", message, tree}
-	if parent != "" {
-		args = append(args, "-p", parent)
+	for _, parent := range parents {
+		if parent != "" {
+			args = append(args, "-p", parent)
+		}
 	}
 	return g.Text(ctx, args...)
 }

@@ -13,10 +13,10 @@ import (
 // It returns the merged tree, or else the paths that conflict. Its cost does
 // not depend on the history since base.
 func (g Git) Merge(ctx context.Context, base, ours, theirs string) (tree string, conflicts []string, err error) {
-	if ours, err = g.Commit(ctx, ours, base, "The working tree"); err != nil {
+	if ours, err = g.Commit(ctx, ours, "The working tree", base); err != nil {
 		return "", nil, err
 	}
-	if theirs, err = g.Commit(ctx, theirs, base, "The worktree"); err != nil {
+	if theirs, err = g.Commit(ctx, theirs, "The worktree", base); err != nil {
 		return "", nil, err
 	}
 	items, err := g.List(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)

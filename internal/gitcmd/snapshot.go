@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/maestro-workflows/maestro/internal/disk"
 )
 
 // Snapshot is a working tree's content, stored as a git tree.
@@ -70,7 +72,7 @@ func (s *Snapshot) addTracked(ctx context.Context) error {
 		if tag == 'h' || tag == 's' {
 			assumed = append(assumed, path)
 		}
-		if (tag == 'S' || tag == 's') && exists(filepath.Join(s.Git.Dir, path)) {
+		if (tag == 'S' || tag == 's') && disk.Exists(filepath.Join(s.Git.Dir, path)) {
 			skipped = append(skipped, path)
 		}
 		if strings.HasPrefix(about[2:], ModeSubmodule) {
@@ -112,7 +114,7 @@ func (s *Snapshot) LeftOut(ctx context.Context, g Git) []string {
 		if entries, _ := os.ReadDir(dir); len(entries) == 0 {
 			continue
 		}
-		if exists(filepath.Join(dir, ".git")) {
+		if disk.Exists(filepath.Join(dir, ".git")) {
 			if _, dirty, err := Status(ctx, g.In(dir)); err == nil && len(dirty) == 0 {
 				continue
 			}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/maestro-workflows/maestro/core/eval/suggest"
 	"github.com/maestro-workflows/maestro/core/plughost/installed"
-	"github.com/maestro-workflows/maestro/core/savefile"
 	"github.com/maestro-workflows/maestro/core/workflow"
+	"github.com/maestro-workflows/maestro/internal/disk"
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
@@ -166,11 +166,11 @@ func editFiles(paths []string, edit func(*document)) error {
 	if slices.Equal(content, d.raw) {
 		return editFiles(paths[1:], edit)
 	}
-	if err := savefile.Replace(d.path, content); err != nil {
+	if err := disk.Replace(d.path, content); err != nil {
 		return err
 	}
 	if err := editFiles(paths[1:], edit); err != nil {
-		return errors.Join(err, savefile.Replace(d.path, d.raw))
+		return errors.Join(err, disk.Replace(d.path, d.raw))
 	}
 	return nil
 }

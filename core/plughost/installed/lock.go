@@ -17,8 +17,8 @@ import (
 	"slices"
 
 	"github.com/maestro-workflows/maestro/core/eval/source"
-	"github.com/maestro-workflows/maestro/core/savefile"
 	"github.com/maestro-workflows/maestro/core/workflow"
+	"github.com/maestro-workflows/maestro/internal/disk"
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
@@ -130,13 +130,13 @@ func (l *Lock) Drop(source string) {
 func (l *Lock) Write(root string) error {
 	path := filepath.Join(root, LockName)
 	if len(l.Plugins) == 0 {
-		return remove(path)
+		return disk.Remove(path)
 	}
 	data, err := json.MarshalIndent(l, "", "  ")
 	if err != nil {
 		return err
 	}
-	return savefile.Replace(path, append(data, '\n'))
+	return disk.Replace(path, append(data, '\n'))
 }
 
 // SourceKey returns a block's source as [Entry.Source] has it.

@@ -4,12 +4,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 
-	"github.com/maestro-workflows/maestro/core/savefile"
+	"github.com/maestro-workflows/maestro/internal/disk"
 )
 
 // Store is what one user has installed, as one project sees it.
@@ -83,7 +82,7 @@ func (s Store) Add(e *Entry, file, hash string) error {
 		return err
 	}
 	if got, _ := Sum(s.file(hash)); got != hash {
-		if err := errors.Join(remove(s.file(hash)), os.Rename(file, s.file(hash))); err != nil {
+		if err := errors.Join(disk.Remove(s.file(hash)), os.Rename(file, s.file(hash))); err != nil {
 			return err
 		}
 	}
@@ -118,7 +117,7 @@ func (s Store) SetDev(e *Entry, trusted bool) error {
 	if trusted {
 		return s.write("dev", s.devKey(e), string(e.Kind))
 	}
-	return remove(filepath.Join(s.Dir, "dev", s.devKey(e)))
+	return disk.Remove(filepath.Join(s.Dir, "dev", s.devKey(e)))
 }
 
 func (s Store) devKey(e *Entry) string { return key(e.LocalFile(s.Root)) }
@@ -142,7 +141,7 @@ func (s Store) write(folder, name, text string) error {
 	if err := os.MkdirAll(filepath.Join(s.Dir, folder), 0o700); err != nil {
 		return err
 	}
-	return savefile.Replace(filepath.Join(s.Dir, folder, name), []byte(text))
+	return disk.Replace(filepath.Join(s.Dir, folder, name), []byte(text))
 }
 
 func buildKey(e *Entry) string {
@@ -152,11 +151,4 @@ func buildKey(e *Entry) string {
 
 func key(parts ...string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
-}
-
-func remove(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

@@ -168,3 +168,10 @@ func (s *Server) answer(r *http.Request, call Call) (any, *Failure) {
 	}
 	return nil, &Failure{Code: http.StatusNotFound, Description: "Not Found"}
 }
+
+// Forget drops the calls and the messages so far, which a long test has no room for.
+func (s *Server) Forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.calls, s.messages = nil, nil
+}

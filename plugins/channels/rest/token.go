@@ -2,21 +2,15 @@ package rest
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/internal/disk"
 	"github.com/maestro-workflows/maestro/sdk"
 )
-
-// TokenPath is where the channel with this name keeps a token that it made.
-func TokenPath(root, name string) string {
-	return filepath.Join(root, ".maestro", "tokens", name)
-}
 
 // findToken also returns where the owner finds it.
 func findToken(setup sdk.ChannelSetup, s settings) (token, place string, err error) {
@@ -26,7 +20,7 @@ func findToken(setup sdk.ChannelSetup, s settings) (token, place string, err err
 	if token = strings.TrimSpace(setup.Secrets[tokenVariable]); token != "" {
 		return token, tokenVariable, nil
 	}
-	place = TokenPath(setup.Root, setup.Name)
+	place = filepath.Join(setup.Root, ".maestro", "tokens", setup.Name)
 	if token = privateText(place); token != "" {
 		return token, place, nil
 	}
@@ -60,7 +54,7 @@ func writeToken(path, token string) error {
 
 // replaceFile keeps neither the mode of the old file, nor its target if it is a link.
 func replaceFile(path, line string) error {
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := disk.Remove(path); err != nil {
 		return err
 	}
 	return os.WriteFile(path, []byte(line+"\n"), 0o600)

@@ -6,10 +6,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/maestro-workflows/maestro/plugins/internal/endpoint"
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
@@ -52,7 +52,7 @@ func (o origin) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, errors.New("it answered 401 Unauthorized: give it a valid token in headers")
 	}
 	// The library bounds only the events of a stream.
-	if err == nil && (response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")) {
+	if err == nil && !endpoint.IsStream(response) {
 		response.Body = boundedBody{http.MaxBytesReader(nil, response.Body, sdk.MaxValueBytes)}
 	}
 	return response, err

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/maestro-workflows/maestro/internal/disk"
 )
 
 // killDuring kills a plugin of its own once due says so, and reports whether
@@ -46,7 +48,7 @@ func (p project) killInMerge(edits int64, file string, prepare func()) {
 			progress, err := os.Stat(p.dir + "/.git/maestro/progress")
 			return err == nil && progress.Size() >= edits
 		})
-		if exists(p.dir+"/.git/maestro/plan") && p.sh(p.dir, "cat "+file) == before {
+		if disk.Exists(p.dir+"/.git/maestro/plan") && p.sh(p.dir, "cat "+file) == before {
 			return
 		}
 		p.finish("r-1", true)
@@ -135,7 +137,7 @@ func TestKillsAtAnyMoment(t *testing.T) {
 func TestAHalfMadeWorktreeIsMadeAgain(t *testing.T) {
 	p := newProject(t, `echo a >a; echo z >z; echo 'z filter=slow' >.gitattributes; commit
 		git config filter.slow.smudge 'test -e ~/stalled || { touch ~/stalled; sleep 600; }; cat'`)
-	if !p.killDuring("worktree_open", args{"name": "r-1"}, func() bool { return exists(p.home + "/stalled") }) {
+	if !p.killDuring("worktree_open", args{"name": "r-1"}, func() bool { return disk.Exists(p.home + "/stalled") }) {
 		t.Fatal("open was not interrupted")
 	}
 	p.expectContents(p.work("r-1", ""), p.contents(p.dir))

@@ -10,16 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/gofrs/flock"
-)
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
+	"github.com/maestro-workflows/maestro/internal/disk"
+)
 
 func inside(dir, path string) bool {
 	relative, err := filepath.Rel(dir, path)
@@ -48,7 +44,7 @@ func save(path string, value any) error {
 	if err := os.Rename(path+".new", path); err != nil {
 		return err
 	}
-	return syncPath(filepath.Dir(path))
+	return disk.Sync(filepath.Dir(path))
 }
 
 // load reads what save wrote, and leaves value alone if there is no such file.
@@ -73,20 +69,4 @@ func writeSynced(path string, content io.Reader, permissions fs.FileMode) error 
 	_, err = io.Copy(file, content)
 	_ = file.Chmod(permissions) // undoes the umask, where the file system has permissions
 	return errors.Join(err, file.Sync(), file.Close())
-}
-
-// syncPath flushes a file or a folder.
-func syncPath(path string) error {
-	access := os.O_RDONLY
-	if runtime.GOOS == "windows" { // it flushes only what is open for writing, so no folder
-		if info, err := os.Stat(path); err != nil || info.IsDir() {
-			return err
-		}
-		access = os.O_RDWR
-	}
-	file, err := os.OpenFile(path, access, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

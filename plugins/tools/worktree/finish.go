@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/maestro-workflows/maestro/internal/disk"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
@@ -53,7 +54,7 @@ func finish(ctx context.Context, scope sdk.Scope, args finishArguments) (finishe
 	switch {
 	case !in.Live && in.Outcome != nil:
 		return in.close(ctx), nil
-	case !in.Live || !exists(in.path):
+	case !in.Live || !disk.Exists(in.path):
 		return finished{}, in.gone()
 	}
 

@@ -182,8 +182,3 @@ func (p project) expectContents(dir string, want map[string]string) {
 		p.Errorf("%s holds\n%q\nwant\n%q", dir, got, want)
 	}
 }
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/internal/disk"
 	"github.com/maestro-workflows/maestro/internal/gitcmd"
 	"github.com/maestro-workflows/maestro/sdk"
 )
@@ -125,7 +126,7 @@ func (in *instance) claim(ctx context.Context) (unlock func(), err error) {
 // locked runs fn, if there is one, with the repository locked, no merge
 // unfinished and the record up to date.
 func (in *instance) locked(ctx context.Context, common string, fn func() error) error {
-	if exists(common) { // the worktrees of a deleted repository can still be purged
+	if disk.Exists(common) { // the worktrees of a deleted repository can still be purged
 		j := journalOf(common)
 		if err := os.MkdirAll(j.dir, 0o777); err != nil {
 			return err
@@ -173,7 +174,7 @@ func (in *instance) work(ctx context.Context) (work, error) {
 func (in *instance) discard(ctx context.Context) error {
 	err := in.locked(ctx, in.Common, func() error {
 		if in.Live {
-			in.Live, in.Lost = false, !exists(in.path)
+			in.Live, in.Lost = false, !disk.Exists(in.path)
 			if err := in.save(); err != nil {
 				return err
 			}
@@ -183,14 +184,14 @@ func (in *instance) discard(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return gitcmd.RemoveTree(in.path)
+	return disk.RemoveTree(in.path)
 }
 
 // unregister makes the repository forget the worktree. It does not use git
 // worktree remove, which refuses a half-made one, nor prune, which also takes
 // the user's.
 func (in *instance) unregister(ctx context.Context) error {
-	if !exists(in.Common) {
+	if !disk.Exists(in.Common) {
 		return nil
 	}
 	return errors.Join(os.RemoveAll(in.GitDir), in.deleteRef(ctx))

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/internal/disk"
 	"github.com/maestro-workflows/maestro/internal/gitcmd"
 )
 
@@ -67,7 +68,7 @@ func (j journal) begin(ctx context.Context, g gitcmd.Git, tree string, p plan) e
 		if err != nil || entry.Type() == fs.ModeSymlink {
 			return err
 		}
-		return syncPath(staged)
+		return disk.Sync(staged)
 	})
 	if err != nil {
 		return err
@@ -86,7 +87,7 @@ func (j journal) complete() error {
 		return err
 	}
 	whole := false
-	if exists(p.Top) {
+	if disk.Exists(p.Top) {
 		var err error
 		if whole, err = j.carryOut(p); err != nil {
 			return fmt.Errorf("a merge into %s is unfinished: %w: mend that and resume the run, which completes the merge", p.Top, err)
@@ -104,7 +105,7 @@ func (j journal) complete() error {
 			return err
 		}
 	}
-	if err := errors.Join(os.Remove(j.plan), syncPath(j.dir)); err != nil {
+	if err := errors.Join(os.Remove(j.plan), disk.Sync(j.dir)); err != nil {
 		return err
 	}
 	return j.clear()
@@ -171,7 +172,7 @@ func (j journal) apply(p plan, e edit) (mark byte, err error) {
 	if err := os.Rename(partial, target); err != nil {
 		return 0, err
 	}
-	return markMade, syncPath(filepath.Dir(target))
+	return markMade, disk.Sync(filepath.Dir(target))
 }
 
 // prepare copies staged to partial, with the permissions that target should keep.
@@ -213,12 +214,12 @@ func (p plan) remove(name, fingerprint string) error {
 	}
 	parent := path.Dir(name)
 	for ; parent != "." && parent != p.Prefix; parent = path.Dir(parent) {
-		if dir := filepath.Join(p.Top, parent); os.Remove(dir) != nil && exists(dir) {
+		if dir := filepath.Join(p.Top, parent); os.Remove(dir) != nil && disk.Exists(dir) {
 			break
 		}
 	}
-	if dir := filepath.Join(p.Top, parent); exists(dir) {
-		return syncPath(dir)
+	if dir := filepath.Join(p.Top, parent); disk.Exists(dir) {
+		return disk.Sync(dir)
 	}
 	return nil
 }

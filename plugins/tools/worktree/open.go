@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/internal/disk"
 	"github.com/maestro-workflows/maestro/internal/gitcmd"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
@@ -54,7 +55,7 @@ func open(ctx context.Context, scope sdk.Scope, args openArguments) (opened, err
 	defer unlock()
 
 	err = in.locked(ctx, from.common, func() error {
-		if in.Live && exists(in.path) {
+		if in.Live && disk.Exists(in.path) {
 			return in.checkOrigin(from)
 		}
 		if args.Again && (in.Live || in.Lost || in.Name == "") {
@@ -97,7 +98,7 @@ func (in *instance) checkPlaces(ctx context.Context, from origin) error {
 }
 
 func (in *instance) checkOrigin(from origin) error {
-	if in.Top != from.top || !exists(in.GitDir) {
+	if in.Top != from.top || !disk.Exists(in.GitDir) {
 		return sdk.Permanentf("the worktree %s was made from %s, which has since been moved, copied or replaced: save what you need from the worktree, delete it and try again", in.path, in.Top)
 	}
 	return nil
@@ -107,10 +108,10 @@ func (in *instance) checkOrigin(from origin) error {
 func (in *instance) register(ctx context.Context, name string, from origin) error {
 	// Git names a worktree's folder under Common after its path.
 	gitDir := filepath.Join(from.common, "worktrees", in.id)
-	if in.GitDir != gitDir && exists(gitDir) {
+	if in.GitDir != gitDir && disk.Exists(gitDir) {
 		return sdk.Permanentf("the repository already has a worktree called %s: see git worktree list, and remove or prune it", in.id)
 	}
-	if in.Name == "" && exists(in.path) {
+	if in.Name == "" && disk.Exists(in.path) {
 		return sdk.Permanentf("%s is in the way of a new worktree: move or delete it", in.path)
 	}
 	in.record = record{Name: name, Common: from.common, Top: from.top, GitDir: gitDir, Outcome: in.Outcome}
@@ -120,7 +121,7 @@ func (in *instance) register(ctx context.Context, name string, from origin) erro
 	if err := in.unregister(ctx); err != nil {
 		return err
 	}
-	if err := gitcmd.RemoveTree(in.path); err != nil {
+	if err := disk.RemoveTree(in.path); err != nil {
 		return err
 	}
 	g := in.git.In(from.top)
@@ -164,7 +165,7 @@ func baseCommit(ctx context.Context, g gitcmd.Git, tree string) (string, error) 
 	} else if !gitcmd.AnsweredNo(err) {
 		return "", err
 	}
-	return g.Commit(ctx, tree, head, "Uncommitted changes at the start of the step")
+	return g.Commit(ctx, tree, "Uncommitted changes at the start of the step", head)
 }
 
 // populate is the slow part of open, so it runs outside the repository's lock.

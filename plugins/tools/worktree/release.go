@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/internal/disk"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
 )
@@ -25,7 +26,7 @@ func release(ctx context.Context, scope sdk.Scope, args releaseArguments) (relea
 	if err := in.locked(ctx, in.Common, nil); err != nil {
 		return released{}, err
 	}
-	if in.Live && exists(in.path) {
+	if in.Live && disk.Exists(in.path) {
 		// One that cannot be read may hold changes.
 		if w, err := in.work(ctx); err != nil || !w.empty() || args.KeepIgnored && in.holdsIgnored(ctx) {
 			return released{rawtext.Encode(in.path)}, ctx.Err()

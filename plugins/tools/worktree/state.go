@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/maestro-workflows/maestro/internal/disk"
 	"github.com/maestro-workflows/maestro/internal/gitcmd"
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/rawtext"
@@ -47,7 +48,7 @@ func findTop(dir string) string {
 	if err != nil {
 		return ""
 	}
-	for !exists(filepath.Join(top, ".git")) {
+	for !disk.Exists(filepath.Join(top, ".git")) {
 		if filepath.Dir(top) == top {
 			return ""
 		}
@@ -81,7 +82,7 @@ func identify(ctx context.Context, g gitcmd.Git, paths []string) (map[string]str
 			files = append(files, path)
 		case info.Mode().Type() == fs.ModeSymlink:
 			links = append(links, path)
-		case exists(filepath.Join(full, ".git")):
+		case disk.Exists(filepath.Join(full, ".git")):
 			inner, err := readState(ctx, g.In(full))
 			if err != nil {
 				return nil, err

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/maestro-workflows/maestro/internal/disk"
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
@@ -41,7 +42,7 @@ func TestTheUsersRepositoryIsLeftAlone(t *testing.T) {
 	p.sh(top, "seq 0 9 >sub/a; chmod 600 sub/a")
 
 	first := p.finish("r-1", true)
-	if !slices.Equal(first.Files, []string{"new", "sub/a"}) || first.Kept != "" || exists(opened.Path) {
+	if !slices.Equal(first.Files, []string{"new", "sub/a"}) || first.Kept != "" || disk.Exists(opened.Path) {
 		t.Errorf("finished with %+v", first)
 	}
 	p.expect(top, "cat new b; echo $(cat sub/a); find sub/a -perm 600", "new\nstep\nstaged\nunstaged\n0 1 2 3 4 5 6 7 8 9 10\nsub/a\n")
@@ -214,7 +215,7 @@ func TestReleaseAndPurge(t *testing.T) {
 		"r-unmerged": func(name string) reply { return p.finish(name, false) },
 	} {
 		path := p.work(name, "mkdir x.log; echo x >x.log/x; chmod 500 x.log")
-		if first, again := end(name), end(name); first.Kept != "" || again.Kept != "" || exists(path) {
+		if first, again := end(name), end(name); first.Kept != "" || again.Kept != "" || disk.Exists(path) {
 			t.Errorf("%s was kept", name)
 		}
 	}
@@ -222,10 +223,10 @@ func TestReleaseAndPurge(t *testing.T) {
 	p.refused("worktree_finish", args{"name": "r-unknown", "merge": true}, "no worktree")
 
 	clean, changed, other := p.work("r-clean", ""), p.work("r-changed", "echo a >a; commit"), p.work("r2-other", "")
-	if kept := p.call("worktree_purge", args{"run": "r"}).Kept; !reflect.DeepEqual(kept, []any{changed}) || exists(clean) {
+	if kept := p.call("worktree_purge", args{"run": "r"}).Kept; !reflect.DeepEqual(kept, []any{changed}) || disk.Exists(clean) {
 		t.Errorf("kept %q", kept)
 	}
-	if kept := p.call("worktree_purge", args{"run": "r", "force": true}).Kept; !reflect.DeepEqual(kept, []any{}) || exists(changed) {
+	if kept := p.call("worktree_purge", args{"run": "r", "force": true}).Kept; !reflect.DeepEqual(kept, []any{}) || disk.Exists(changed) {
 		t.Errorf("with force, kept %q", kept)
 	}
 	p.expect(p.dir, "git for-each-ref --format='%(refname)'; ls .git/worktrees", "refs/heads/main\nrefs/maestro/r2-other\nr2-other\n")
@@ -238,7 +239,7 @@ func TestReleaseAndPurge(t *testing.T) {
 func TestAPatchTooLargeIsSaidToBe(t *testing.T) {
 	p := newProject(t, "")
 	p.work("r-1", fmt.Sprintf("yes %s | head -c %d >big", strings.Repeat("x", 200), sdk.MaxValueBytes))
-	if got := p.finish("r-1", true); got.Patch != nil || got.PatchBytes <= sdk.MaxValueBytes || !exists(p.dir+"/big") {
+	if got := p.finish("r-1", true); got.Patch != nil || got.PatchBytes <= sdk.MaxValueBytes || !disk.Exists(p.dir+"/big") {
 		t.Errorf("patch_bytes %d, files %q", got.PatchBytes, got.Files)
 	}
 }

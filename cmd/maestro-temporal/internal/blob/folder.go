@@ -2,12 +2,12 @@ package blob
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+
+	"github.com/maestro-workflows/maestro/internal/disk"
 )
 
 // folder must exist already, so that a share that is not mounted is an error.
@@ -29,33 +29,10 @@ func (f folder) put(_ context.Context, name string, data []byte) error {
 	path := filepath.Join(string(f), name)
 	err := os.Mkdir(filepath.Dir(path), 0o777)
 	if err == nil {
-		err = syncDir(string(f))
+		err = disk.Sync(string(f))
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	file, err := os.Create(path + "." + rand.Text())
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(path))
-}
-
-func syncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it cannot sync a folder
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return disk.Write(path, data, 0o666)
 }

@@ -195,7 +195,7 @@ func (c *Checkout) merge(ctx context.Context, g gitcmd.Git, now content) (string
 	if c.tip.tree == c.saved.tree {
 		return now.tree, nil
 	}
-	base, err := g.Commit(ctx, c.saved.tree, "", "The last save")
+	base, err := g.Commit(ctx, c.saved.tree, "The last save")
 	if err != nil {
 		return "", err
 	}

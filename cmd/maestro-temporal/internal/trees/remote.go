@@ -51,11 +51,7 @@ func commit(ctx context.Context, g gitcmd.Git, subject, tree string, s state, pa
 	if err != nil {
 		return "", err
 	}
-	args := []string{"commit-tree", "--no-gpg-sign", "-m", subject, "-m", trailer + string(encoded), tree}
-	for _, parent := range parents {
-		args = append(args, "-p", parent)
-	}
-	return g.Text(ctx, args...)
+	return g.Commit(ctx, tree, subject+"\n\n"+trailer+string(encoded), parents...)
 }
 
 func fetch(ctx context.Context, g gitcmd.Git, remote string, refspecs ...string) error {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/maestro-workflows/maestro/internal/disk"
 	"github.com/maestro-workflows/maestro/internal/gitcmd"
 )
 
@@ -65,7 +66,7 @@ func (r *Run) checkOut(ctx context.Context, t tip) (s *slot, err error) {
 		}
 	}
 	// The steps of a killed worker may still be writing to its folder.
-	_ = gitcmd.RemoveTree(s.home)
+	_ = disk.RemoveTree(s.home)
 	s.dir = filepath.Join(s.home, strings.ToLower(rand.Text()[:8]))
 	if err := r.fill(ctx, s, t); err != nil {
 		return nil, errors.Join(fmt.Errorf("checking out %s: %w", t.ref, err), s.lock.Unlock())
@@ -89,7 +90,7 @@ func (r *Run) trimSlots() {
 		if s, _ := r.trySlot(number); s != nil {
 			if _, err := os.Stat(s.freed()); err != nil || number >= spareSlots {
 				_ = os.Remove(s.freed())
-				_ = gitcmd.RemoveTree(s.home) // the next holder tries again
+				_ = disk.RemoveTree(s.home) // the next holder tries again
 			}
 			_ = s.lock.Unlock()
 		}
@@ -99,7 +100,7 @@ func (r *Run) trimSlots() {
 // fill gives the slot a new repository, so that no branch, stash or setting is
 // handed on, and brings its files to those of t.
 func (r *Run) fill(ctx context.Context, s *slot, t tip) error {
-	if err := errors.Join(gitcmd.RemoveTree(s.gitDir()), gitcmd.RemoveTree(filepath.Join(s.top(), ".git")), os.MkdirAll(s.top(), 0o777)); err != nil {
+	if err := errors.Join(disk.RemoveTree(s.gitDir()), disk.RemoveTree(filepath.Join(s.top(), ".git")), os.MkdirAll(s.top(), 0o777)); err != nil {
 		return err
 	}
 	if err := r.initRepository(ctx, "--separate-git-dir", s.gitDir(), s.top()); err != nil {
@@ -165,7 +166,7 @@ func sweep(top string, known []string) error {
 		if folder, is := isFolder[filepath.ToSlash(name)]; is && folder == entry.IsDir() && info.Mode()&readWrite == readWrite {
 			return nil
 		}
-		if err := gitcmd.RemoveTree(found); err != nil || !entry.IsDir() {
+		if err := disk.RemoveTree(found); err != nil || !entry.IsDir() {
 			return err
 		}
 		return fs.SkipDir
