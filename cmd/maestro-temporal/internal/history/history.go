@@ -63,7 +63,7 @@ type Position struct {
 
 // Head returns the end of the run's history. It is safe for concurrent use.
 func (r *Reader) Head(ctx context.Context) (Position, error) {
-	described, err := r.DescribeWorkflowExecution(ctx, flow.IDPrefix+r.ID, "")
+	described, err := r.DescribeWorkflowExecution(ctx, flow.IDPrefix+r.ID, "") //nolint:staticcheck // this one gives the answer as the server sent it
 	info := described.GetWorkflowExecutionInfo()
 	if err == nil && info.GetType().GetName() != flow.RunWorkflow {
 		err = fmt.Errorf("run %s is a workflow of the type %s, which this maestro-temporal does not know: upgrade it", r.ID, info.GetType().GetName())

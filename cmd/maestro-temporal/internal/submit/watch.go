@@ -142,7 +142,7 @@ func (w *watch) reopen(ctx context.Context, note flow.Note) error {
 // find returns the whole id of the one run that starts with prefix.
 func (c Client) find(ctx context.Context, prefix string) (string, error) {
 	prefix = strings.ToLower(strings.TrimSpace(prefix))
-	_, err := c.DescribeWorkflowExecution(ctx, flow.IDPrefix+prefix, "")
+	_, err := c.DescribeWorkflowExecution(ctx, flow.IDPrefix+prefix, "") //nolint:staticcheck // this one gives the answer as the server sent it
 	if !history.IsGone(err) {
 		return prefix, err
 	}

@@ -200,7 +200,8 @@ func (t *transition) refuse(ctx context.Context, why error) (flow.Advanced, erro
 	t.forget()
 	unstarted := len(t.Sealed) == 1 && t.Sealed[0].Count == 1 && len(t.Entries) == 0
 	resumed := t.resume != nil && len(t.Entries) == 0
-	if ctx.Err() != nil || !unstarted && !(errors.Is(why, sdk.ErrInvalid) && t.asked && (resumed || t.waits)) {
+	awaited := errors.Is(why, sdk.ErrInvalid) && t.asked && (resumed || t.waits)
+	if ctx.Err() != nil || !unstarted && !awaited {
 		return flow.Advanced{}, why
 	}
 	entry := flow.Entry{Refusal: &sdk.Error{Message: clip(why.Error()), Invalid: true}}

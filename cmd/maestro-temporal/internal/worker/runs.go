@@ -181,7 +181,7 @@ func (r *run) dismissOrphans(ctx context.Context) (over bool) {
 	r.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, sweepPeriod)
 	defer cancel()
-	described, err := r.DescribeWorkflowExecution(ctx, flow.IDPrefix+r.ID, "")
+	described, err := r.DescribeWorkflowExecution(ctx, flow.IDPrefix+r.ID, "") //nolint:staticcheck // this one gives the answer as the server sent it
 	info := described.GetWorkflowExecutionInfo()
 	over = history.IsGone(err) || err == nil && hasEnded(info.GetStatus())
 	r.mu.Lock()
