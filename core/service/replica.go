@@ -96,9 +96,9 @@ type News struct {
 }
 
 // Advance is [engine.Run.Advance], and returns the batches that it wrote.
-func (r *Replica) Advance(ctx context.Context, now time.Time, open bool, packed []News) (batches []json.RawMessage, wake time.Time, err error) {
+func (r *Replica) Advance(ctx context.Context, now time.Time, open bool, packed []News, notices sdk.Emitter) (batches []json.RawMessage, wake time.Time, err error) {
 	run := r.x.run
-	if run.Journal == nil {
+	if run.Events = notices; run.Journal == nil {
 		r.stored.Fold() // the writer keeps this view up to date
 		run.Journal = journal.NewWriter((*collector)(r), r.stored, run.Vault, noEvents)
 	}

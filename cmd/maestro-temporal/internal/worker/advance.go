@@ -91,8 +91,8 @@ func (t *transition) make(ctx context.Context) (advanced flow.Advanced, err erro
 	if err != nil {
 		return advanced, err
 	}
-	now := time.Now()
-	if t.entry.Batches, advanced.Wake, err = t.replica.Advance(ctx, slices.MaxFunc([]time.Time{now, t.Now}, time.Time.Compare), open, t.news); err != nil {
+	now, notices := time.Now(), sdk.EmitterFunc(func(event sdk.Event) { t.notice(event.Text) })
+	if t.entry.Batches, advanced.Wake, err = t.replica.Advance(ctx, slices.MaxFunc([]time.Time{now, t.Now}, time.Time.Compare), open, t.news, notices); err != nil {
 		return advanced, err
 	}
 	status := t.replica.Status()
