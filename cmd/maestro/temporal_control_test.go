@@ -25,7 +25,7 @@ func TestTemporalQueueWaitsForItsWorkerOutsideTheTimeout(t *testing.T) {
 		output "workers" { value = [step.plain.output, step.group.output.inner] }`})
 	c.worker("usual")
 	submitted := c.run(0, "run", "w.hcl", "--detach", "--json")
-	wantParts(t, submitted.stderr.String(), "worker --queue gpu")
+	wantParts(t, submitted.stderr.String(), "no worker polls the queue gpu", " --queue gpu")
 	c.await("plain")
 	time.Sleep(11 * time.Second)
 	c.worker("special", "--queue", "gpu")

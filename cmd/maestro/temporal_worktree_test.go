@@ -62,7 +62,7 @@ func TestTemporalWorktreesTravelThroughTheRemote(t *testing.T) {
 	ran := c.run(0, "run", "w.hcl", "--json")
 	run := ran.result()
 	wantJSON(t, run.Outputs, `{"grown": ["1\n2\n1\n2", "1\n2\n1\n2"], "merged": "1\n2\n1\n2"}`)
-	wantParts(t, ran.stderr.String(), "git pull "+c.out.path("remote")+" maestro/"+run.ID)
+	wantParts(t, ran.stderr.String(), "git pull --no-rebase "+c.out.path("remote")+" maestro/"+run.ID)
 	// Only the trees that were not merged keep their refs.
 	got := c.shell("git status -s; git pull -q origin maestro/" + run.ID + "; cat a b pick; git -C $OUT/remote for-each-ref refs/maestro | grep -oE 'grow|try'")
 	if want := "1\n2\n1\n2\nchosen\ntry\ntry\n"; got != want {

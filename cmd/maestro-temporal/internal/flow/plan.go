@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/maestro-workflows/maestro/core/addr"
 	"github.com/maestro-workflows/maestro/core/schedule"
@@ -38,6 +39,16 @@ func PlanOf(w *workflow.Workflow) (plan Plan) {
 	}
 	add(w.Body)
 	return plan
+}
+
+// Queues are those that its steps name.
+func (p Plan) Queues() (queues []string) {
+	for _, step := range slices.Concat(p...) {
+		if step.Queue != "" && !slices.Contains(queues, step.Queue) {
+			queues = append(queues, step.Queue)
+		}
+	}
+	return queues
 }
 
 // body is a part of a plan, linked.

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"time"
 
-	enums "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
@@ -53,11 +52,10 @@ func (c Client) Start(ctx context.Context, request sdk.StartRequest, detach bool
 	if detach {
 		var stored journal.Stored
 		err := stored.Append(submission.Batch)
-		c.mentionUnserved(ctx, submission.ID, c.TaskQueue, submission.Queues)
+		c.mentionUnserved(ctx, submission.ID, c.TaskQueue, append([]string{""}, submission.Queues...))
 		return stored.Fold().Run(true), err
 	}
-	// A worker that has just started is soon known.
-	defer time.AfterFunc(unservedPatience, func() { c.mentionUnserved(ctx, submission.ID, c.TaskQueue, submission.Queues) }).Stop()
+	defer c.mindWorkers(ctx, submission.ID, c.TaskQueue, submission.Queues)()
 	return c.watch(ctx, submission.ID, c.Events).follow(ctx, note.ID, rests)
 }
 
@@ -111,21 +109,6 @@ func (c Client) begin(ctx context.Context, input flow.Input, taskQueue string, n
 	return err
 }
 
-const unservedPatience = 3 * time.Second
-
-func (c Client) mentionUnserved(ctx context.Context, id, taskQueue string, queues []string) {
-	for _, queue := range append([]string{""}, queues...) {
-		described, err := c.DescribeTaskQueue(ctx, flow.TaskQueue(taskQueue, queue), enums.TASK_QUEUE_TYPE_ACTIVITY)
-		switch {
-		case err != nil || len(described.GetPollers()) > 0:
-		case queue == "":
-			c.notice(id, fmt.Sprintf("no worker polls the task queue %s, so the run waits for one: maestro-temporal worker", taskQueue))
-		default:
-			c.notice(id, fmt.Sprintf("no worker takes the steps of the queue %s, so they wait for one: maestro-temporal worker --queue %[1]s", queue))
-		}
-	}
-}
-
 func (c Client) notice(id, text string) {
 	c.Events.Emit(sdk.Event{Kind: sdk.EventNotice, Run: id, Time: time.Now().UTC(), Text: text})
 }
@@ -136,6 +119,7 @@ func (c Client) Resume(ctx context.Context, prefix string, changes sdk.Options) 
 	if err != nil {
 		return sdk.Run{}, err
 	}
+	defer w.mindWorkers(ctx)()
 	switch run := w.run(); {
 	case run.Status == sdk.StatusCompleted:
 		return run, nil
@@ -157,6 +141,7 @@ func (c Client) Answer(ctx context.Context, prefix, step, value string) (sdk.Run
 	if err != nil {
 		return sdk.Run{}, err
 	}
+	defer w.mindWorkers(ctx)()
 	before := w.run()
 	return c.Service.AnswerElsewhere(ctx, w.stored, before, step, value, func(signal engine.Signal) (sdk.Run, error) {
 		return w.send(ctx, flow.Content{Signal: &signal}, func(run sdk.Run) bool { return rests(run) || !rests(before) })
@@ -171,6 +156,7 @@ func (c Client) Cancel(ctx context.Context, prefix string) (sdk.Run, error) {
 	}
 	run := w.run()
 	if !run.Status.Ended() {
+		defer w.mindWorkers(ctx)()
 		run, err = w.send(ctx, flow.Content{Signal: &engine.Signal{Cancel: true}}, rests)
 	}
 	return run, cmp.Or(err, service.CheckCancelled(run))

@@ -76,7 +76,7 @@ func (f *files) Release(ctx context.Context, _ *workflow.Step, _ sdk.Scope, name
 
 // conclude returns what the user should know once the run rests.
 func (f *files) conclude(ctx context.Context, status sdk.Status) string {
-	where := fmt.Sprintf("the run's files are on the branch %s; to take them: git pull %s %[1]s", f.Branch(), f.origin.URL)
+	where := fmt.Sprintf("the run's files are on the branch %s; to take them: git pull --no-rebase %s %[1]s", f.Branch(), f.origin.URL)
 	if status == sdk.StatusCompleted {
 		if err := f.Tidy(ctx); err != nil {
 			return fmt.Sprintf("%s\nthe refs of its worktrees are left on that remote: %v", where, err)
