@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"github.com/maestro-workflows/maestro/core/addr"
 	"github.com/maestro-workflows/maestro/core/engine"
 	"github.com/maestro-workflows/maestro/core/schedule"
@@ -47,6 +49,8 @@ type board struct {
 	lines     []line
 	waiting   map[line][]*order
 	underWay  map[line]int
+	// records counts those that it has followed.
+	records int
 	// shaken says that something has failed or was cancelled since the orders were last looked over.
 	shaken bool
 }
@@ -68,12 +72,13 @@ func newBoard(plan Plan, crews map[string][]int) *board {
 // follow applies the events of a batch of the journal.
 func (b *board) follow(batch json.RawMessage) error {
 	var records []struct {
-		At    addr.Addr
-		Event *schedule.Event
+		At    addr.Addr       `json:"at"`
+		Event *schedule.Event `json:"event"`
 	}
-	if err := json.Unmarshal(batch, &records); err != nil {
+	if err := fastjson.Unmarshal(batch, &records); err != nil {
 		return err
 	}
+	b.records += len(records)
 	for _, record := range records {
 		if record.Event != nil {
 			record.Event.Addr = record.At

@@ -26,6 +26,13 @@ const (
 // Patience bounds a transition, and the reading of a run's blobs.
 const Patience = 10 * time.Minute
 
+// TaskTimeout is for an execution that begins with a journal of this many records, which its first workflow
+// task must read. It is no longer than need be, since a lost worker holds the run up for as long.
+func TaskTimeout(records int) time.Duration {
+	const usual, most, perSecond = 10 * time.Second, 2 * time.Minute, 30_000
+	return min(usual+time.Duration(records/perSecond)*time.Second, most)
+}
+
 // Runner is the workflow of a run.
 type Runner struct {
 	// Advance is a local activity.
@@ -75,7 +82,7 @@ func (r Runner) Execute(ctx workflow.Context, input Input) error {
 		}
 		if info := workflow.GetInfo(ctx); info.GetCurrentHistoryLength() > maxEvents || info.GetCurrentHistorySize() > maxHistoryBytes || info.GetContinueAsNewSuggested() {
 			if x.seal() {
-				return workflow.NewContinueAsNewError(x.ctx, RunWorkflow, x.Input)
+				return workflow.NewContinueAsNewError(workflow.WithWorkflowTaskTimeout(x.ctx, TaskTimeout(x.board.records)), RunWorkflow, x.Input)
 			}
 		}
 	}

@@ -46,7 +46,7 @@ func (c Client) Start(ctx context.Context, request sdk.StartRequest, detach bool
 		return sdk.Run{}, sdk.Invalidf("%v", err)
 	}
 	note := flow.Note{ID: rand.Text(), Content: blob.Inline(flow.Content{Resume: json.RawMessage(`[{"options":{}}]`)})}
-	if err := c.begin(ctx, input, c.TaskQueue, note); err != nil {
+	if err := c.begin(ctx, input, c.TaskQueue, 0, note); err != nil {
 		return sdk.Run{}, err
 	}
 	if detach {
@@ -99,9 +99,11 @@ func (c Client) blobs() (string, error) {
 }
 
 // begin starts an execution. If another client has just done so, that gets the note.
-func (c Client) begin(ctx context.Context, input flow.Input, taskQueue string, note flow.Note) error {
+func (c Client) begin(ctx context.Context, input flow.Input, taskQueue string, records int, note flow.Note) error {
 	input.Inbox = []flow.Note{note}
-	options := client.StartWorkflowOptions{ID: flow.IDPrefix + input.Run.ID, TaskQueue: taskQueue, WorkflowExecutionErrorWhenAlreadyStarted: true}
+	options := client.StartWorkflowOptions{
+		ID: flow.IDPrefix + input.Run.ID, TaskQueue: taskQueue, WorkflowTaskTimeout: flow.TaskTimeout(records), WorkflowExecutionErrorWhenAlreadyStarted: true,
+	}
 	_, err := c.ExecuteWorkflow(ctx, options, flow.RunWorkflow, input)
 	if _, open := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); open {
 		return c.Send(ctx, input.Run.ID, note)

@@ -134,7 +134,7 @@ func (w *watch) send(ctx context.Context, content flow.Content, done func(sdk.Ru
 func (w *watch) reopen(ctx context.Context, note flow.Note) error {
 	seal, err := flow.NewSeal(ctx, w.Store, w.Own)
 	if err == nil {
-		err = w.client.begin(ctx, flow.Input{Run: w.Input.Run, Plan: w.Input.Plan, Sealed: append(w.Input.Sealed, seal)}, w.TaskQueue, note)
+		err = w.client.begin(ctx, flow.Input{Run: w.Input.Run, Plan: w.Input.Plan, Sealed: append(w.Input.Sealed, seal)}, w.TaskQueue, len(w.stored.Records), note)
 	}
 	return err
 }
