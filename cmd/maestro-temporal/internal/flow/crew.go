@@ -81,11 +81,11 @@ func optionsFor(ctx workflow.Context, o *order) workflow.ActivityOptions {
 }
 
 func explain(err error) string {
-	why := "the last stopped answering"
+	why := "the last worker stopped answering"
 	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		why = "the last said: " + failure.Message()
+		why = "the last worker said: " + failure.Message()
 	}
-	return fmt.Sprintf("%d workers in turn took this step and could not finish it; %s", maxTries, why)
+	return fmt.Sprintf("%d tries to have a worker do this step failed; %s", maxTries, why)
 }
 
 // report tries again, since a run takes only so many signals before it continues as new.
