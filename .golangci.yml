@@ -14,6 +14,7 @@ linters:
           allow:
             - $gostd
             - github.com/maestro-workflows/maestro/core
+            - github.com/maestro-workflows/maestro/internal/disk
             - github.com/maestro-workflows/maestro/sdk
             - github.com/Microsoft/go-winio
             - github.com/agext/levenshtein

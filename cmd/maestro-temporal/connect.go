@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,7 +66,7 @@ func (c *connection) parse(on string) error {
 	if err != nil || !strings.EqualFold(target.Scheme, "temporal") || target.Opaque != "" {
 		return sdk.Invalidf("--on is not an address of Temporal: %s", form)
 	}
-	if target.User != nil || target.Query().Has("api-key") || target.Query().Has("tls-key-data") {
+	if target.User != nil || slices.ContainsFunc([]string{"api-key", "tls-key-data", "grpc-meta"}, target.Query().Has) {
 		return sdk.Invalidf("--on takes no secret, since it is shown: set TEMPORAL_API_KEY, or use a profile of temporal.toml")
 	}
 	c.flags(pflag.NewFlagSet("", pflag.ContinueOnError))

@@ -2,9 +2,11 @@ package main
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,6 +23,8 @@ const storeRole, pluginRole = wiring.StoreRole, wiring.PluginRole
 // TestMain puts this test binary on PATH as maestro, so that the race detector
 // also watches the store process and the plugins.
 func TestMain(m *testing.M) {
+	// Most of these tests wait for processes and timers. The command line still wins.
+	_ = flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0))))
 	testscript.Main(m, map[string]func(){"maestro": main})
 }
 

@@ -50,6 +50,8 @@ type Reader struct {
 
 	at    Position
 	token []byte
+	// noted is the last event that has been passed on, which matters if the execution is read again.
+	noted int64
 	// unread are the events of a page that are still to be passed on.
 	unread []*events.HistoryEvent
 }
@@ -108,8 +110,14 @@ func (r *Reader) Read(ctx context.Context) error {
 	}
 	for len(r.unread) > 0 {
 		event := r.unread[0]
-		if err := r.note(ctx, event); err != nil {
-			return err
+		if event.GetEventId() > r.noted {
+			if err := r.note(ctx, event); err != nil {
+				return err
+			}
+		}
+		// The server may show the opening of a workflow task that it never stores, and use those ids again.
+		if kind := event.GetEventType(); kind != enums.EVENT_TYPE_WORKFLOW_TASK_SCHEDULED && kind != enums.EVENT_TYPE_WORKFLOW_TASK_STARTED {
+			r.noted = max(r.noted, event.GetEventId())
 		}
 		r.at.event, r.unread = event.GetEventId(), r.unread[1:]
 		if next := event.GetWorkflowExecutionContinuedAsNewEventAttributes(); next != nil {
@@ -133,7 +141,7 @@ func (r *Reader) Reopened(ctx context.Context) error {
 }
 
 func (r *Reader) turnTo(execution string) {
-	r.at.execution, r.at.event, r.token, r.Closed = execution, 0, nil, false
+	r.at.execution, r.at.event, r.noted, r.token, r.Closed = execution, 0, 0, nil, false
 }
 
 func (r *Reader) fetch(ctx context.Context) error {
@@ -147,6 +155,10 @@ func (r *Reader) fetch(ctx context.Context) error {
 	if _, deleted := errors.AsType[*serviceerror.NotFound](err); deleted && r.Taken > 0 {
 		r.at.execution = "" // the latest execution has its entries
 		return nil
+	}
+	if serviceerror.ToStatus(err).Code() == codes.InvalidArgument && r.token != nil {
+		r.token = nil // now and then the server takes its own for one of another branch
+		return sleep.For(ctx, time.Second/10)
 	}
 	if err == nil {
 		r.unread, r.token = page.GetHistory().GetEvents(), page.GetNextPageToken()

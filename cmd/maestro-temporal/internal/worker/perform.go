@@ -145,15 +145,18 @@ func (t *try) pace(least, most time.Duration) time.Duration {
 	return min(max(time.Since(t.info.StartedTime)/8, least), most)
 }
 
+func (t *try) heartbeat(ctx context.Context) error {
+	t.state.Lock()
+	details := t.progress
+	t.state.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, flow.HeartbeatTimeout/3)
+	defer cancel()
+	return t.RecordActivityHeartbeat(ctx, t.info.TaskToken, details)
+}
+
 func (t *try) beat(ctx context.Context, stop context.CancelCauseFunc) {
 	for heard := time.Now(); sleep.For(ctx, t.pace(time.Second/2, flow.HeartbeatTimeout/4)) == nil; {
-		t.state.Lock()
-		details := t.progress
-		t.state.Unlock()
-		sending, cancel := context.WithTimeout(ctx, flow.HeartbeatTimeout/3)
-		err := t.RecordActivityHeartbeat(sending, t.info.TaskToken, details)
-		cancel()
-		switch {
+		switch err := t.heartbeat(ctx); {
 		case err == nil:
 			heard = time.Now()
 		case temporal.IsCanceledError(err):
@@ -214,8 +217,9 @@ func (t *try) Send(batch json.RawMessage) error {
 		return err
 	}
 	t.state.Lock()
-	defer t.state.Unlock()
 	t.progress.Notes++
+	t.state.Unlock()
+	_ = t.heartbeat(t.alive) // the next regular one meets the same answer
 	return nil
 }
 
