@@ -162,13 +162,18 @@ func TestAReusedCheckoutHasNothingOfTheLast(t *testing.T) {
 	const look = "find . | sort; cat d/f e/f hidden; ls -l locked | cut -c1-3; git for-each-ref; git config --local -l; git status --porcelain; git ls-files -v"
 	c := w.enter(w.a, "")
 	want := w.sh(c.Top(), look)
-	w.sh(c.Top(), `ln same ../../same; echo 2 > d/f; git stash -q; git switch -qc mine; git config a.b c; echo 2 > hidden; git update-index --skip-worktree hidden
+	untouched, err := os.Stat(filepath.Join(c.Top(), "same"))
+	w.ok(err)
+	w.sh(c.Top(), `echo 2 > d/f; git stash -q; git switch -qc mine; git config a.b c; echo 2 > hidden; git update-index --skip-worktree hidden
 		touch x.log new; git init -q d; mkdir -p ro/sub; chmod 500 ro; chmod 400 locked; mv e ../../e; ln -s ../../e e; echo 2 > e/f; rm .git; git init -q .`)
 	c.Close()
 	next := w.enter(w.worker("a"), "")
 	w.same(next.Top(), c.Top())
 	w.same(w.sh(next.Top(), look), want)
-	w.same(w.sh(next.Top(), "test same -ef ../../same; cat ../../e/f"), "2")
+	w.same(w.sh(next.Top(), "cat ../../e/f"), "2")
+	if now, err := os.Stat(filepath.Join(next.Top(), "same")); err != nil || !now.ModTime().Equal(untouched.ModTime()) {
+		t.Errorf("a file that had not changed was written again (%v)", err)
+	}
 
 	w.ok(next.slot.lock.Unlock()) // as the death of its worker does
 	after := w.enter(w.a, "")
