@@ -148,7 +148,7 @@ const fullBatch = 2048
 // memory and shows its progress. It reports whether the run may go on.
 func (r *Run) flush() bool {
 	mark := r.Journal.Add(r.records, r.consumed...)
-	r.records, r.consumed, r.now = r.records[:0], nil, time.Now()
+	r.records, r.consumed, r.now = r.records[:0], nil, r.clock()
 	return r.sync(mark) == nil && r.ctx.Err() == nil
 }
 

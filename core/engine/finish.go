@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -106,7 +105,7 @@ func (r *Run) conclude() {
 			change = journal.Change{Status: sdk.StatusFailed, Note: fmt.Sprintf("output %q failed: %v", output.Name, e.err)}
 		}
 	}
-	r.now = time.Now() // the last transition may have been long
+	r.now = r.clock() // the last transition may have been long
 	r.warnOfUnusedAnswers()
 	r.change(root, change, &journal.Result{ToolResult: sdk.ToolResult{Output: join(outputs, names, true)}})
 }
