@@ -198,9 +198,14 @@ func (x *execution) storedSignals(late bool) ([]engine.Signal, error) {
 
 func (x *execution) noteChangedFiles() {
 	for _, path := range slices.Sorted(maps.Keys(x.Sources)) {
-		if now, err := x.service.Read(path); err != nil || string(now) != x.Sources[path] && string(source.Clean(now)) != x.Sources[path] {
+		if now, err := x.service.Read(path); err != nil || !isAsKept(now, x.Sources[path]) {
 			x.notices = append(x.notices, fmt.Sprintf("%s has changed, and this run goes on with its old text; to use the new text and keep the results that still hold: maestro run %s --from %s",
 				x.service.portable(path), x.service.display(x.main.Path), x.header.ID))
 		}
 	}
+}
+
+// isAsKept reports whether a file has the text that a run took from it. Most are clean as they are, which spares cleaning.
+func isAsKept(file []byte, kept string) bool {
+	return string(file) == kept || string(source.Clean(file)) == kept
 }

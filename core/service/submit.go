@@ -9,7 +9,6 @@ import (
 
 	"github.com/maestro-workflows/maestro/core/addr"
 	"github.com/maestro-workflows/maestro/core/engine"
-	"github.com/maestro-workflows/maestro/core/eval/source"
 	"github.com/maestro-workflows/maestro/core/journal"
 	"github.com/maestro-workflows/maestro/core/secret"
 	"github.com/maestro-workflows/maestro/core/workflow"
@@ -104,7 +103,7 @@ func (s *Service) AnswerElsewhere(ctx context.Context, stored journal.Stored, ru
 // ChangedSince tells of the files here that are no longer as a run that was submitted has them.
 func (s *Service) ChangedSince(header *journal.Header) (notices []string) {
 	for _, path := range slices.Sorted(maps.Keys(header.Sources)) {
-		if now, err := s.Read(s.located(path)); err == nil && !slices.Contains([]string{string(now), string(source.Clean(now))}, header.Sources[path]) {
+		if now, err := s.Read(s.located(path)); err == nil && !isAsKept(now, header.Sources[path]) {
 			notices = append(notices, path+" has changed, and this run goes on with its old text; to use the new text, start another run")
 		}
 	}
