@@ -66,16 +66,16 @@ func (s *Service) followLog(ctx context.Context, id string, log *store.LogReader
 				read = s.get
 			}
 			run, err := read(id)
-			if err == nil && stopped && rests(run) {
+			if err == nil && stopped && Rests(run) {
 				return run, drain()
 			}
-			if run.Queued && s.serves.Load() && !rests(run) {
+			if run.Queued && s.serves.Load() && !Rests(run) {
 				patience = serversPatience
 			} else {
 				patience = 1
 			}
-			if err == nil && rests(run) && !owed {
-				if run, err = s.get(id); err == nil && rests(run) {
+			if err == nil && Rests(run) && !owed {
+				if run, err = s.get(id); err == nil && Rests(run) {
 					return run, drain()
 				}
 			}
@@ -116,7 +116,7 @@ func (s *Service) changesOf(ctx context.Context, id string) <-chan struct{} {
 	return changed
 }
 
-// rests reports whether nothing more will happen in a run unless someone acts.
-func rests(run sdk.Run) bool {
+// Rests reports whether nothing more will happen in a run unless someone acts.
+func Rests(run sdk.Run) bool {
 	return run.Status.Ended() || run.Status == sdk.StatusWaiting || run.Status == sdk.StatusInterrupted && !run.Queued
 }

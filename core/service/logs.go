@@ -57,7 +57,7 @@ func OnlyStep(step string, events sdk.Emitter) sdk.EmitterFunc {
 
 // CheckStepName lets a follower name a step that is still to come.
 func CheckStepName(run sdk.Run, step string, follow bool) error {
-	if follow && !rests(run) {
+	if follow && !Rests(run) {
 		return nil
 	}
 	var names []string

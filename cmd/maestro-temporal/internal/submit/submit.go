@@ -56,7 +56,7 @@ func (c Client) Start(ctx context.Context, request sdk.StartRequest, detach bool
 		return stored.Fold().Run(true), err
 	}
 	defer c.mindWorkers(ctx, submission.ID, c.TaskQueue, submission.Queues)()
-	return c.watch(ctx, submission.ID, c.Events).follow(ctx, note.ID, rests)
+	return c.watch(ctx, submission.ID, c.Events).follow(ctx, note.ID, service.Rests)
 }
 
 func (c Client) firstInput(ctx context.Context, submission service.Submission) (input flow.Input, err error) {
@@ -125,16 +125,16 @@ func (c Client) Resume(ctx context.Context, prefix string, changes sdk.Options) 
 	switch run := w.run(); {
 	case run.Status == sdk.StatusCompleted:
 		return run, nil
-	case !rests(run) && isSet(changes):
+	case !service.Rests(run) && isSet(changes):
 		return sdk.Run{}, sdk.Invalidf("run %s is %s, so its flags cannot change now: resume it without them to follow it, or cancel it first", run.ID, run.Status)
-	case !rests(run):
-		return w.follow(ctx, "", rests)
+	case !service.Rests(run):
+		return w.follow(ctx, "", service.Rests)
 	}
 	batch, err := c.Service.PackOptions(w.stored.Header(), changes)
 	if err != nil {
 		return sdk.Run{}, err
 	}
-	return w.send(ctx, flow.Content{Resume: batch}, rests)
+	return w.send(ctx, flow.Content{Resume: batch}, service.Rests)
 }
 
 // Answer goes on until the run rests again, unless it was running.
@@ -146,7 +146,7 @@ func (c Client) Answer(ctx context.Context, prefix, step, value string) (sdk.Run
 	defer w.mindWorkers(ctx)()
 	before := w.run()
 	return c.Service.AnswerElsewhere(ctx, w.stored, before, step, value, func(signal engine.Signal) (sdk.Run, error) {
-		return w.send(ctx, flow.Content{Signal: &signal}, func(run sdk.Run) bool { return rests(run) || !rests(before) })
+		return w.send(ctx, flow.Content{Signal: &signal}, func(run sdk.Run) bool { return service.Rests(run) || !service.Rests(before) })
 	})
 }
 
@@ -159,7 +159,7 @@ func (c Client) Cancel(ctx context.Context, prefix string) (sdk.Run, error) {
 	run := w.run()
 	if !run.Status.Ended() {
 		defer w.mindWorkers(ctx)()
-		run, err = w.send(ctx, flow.Content{Signal: &engine.Signal{Cancel: true}}, rests)
+		run, err = w.send(ctx, flow.Content{Signal: &engine.Signal{Cancel: true}}, service.Rests)
 	}
 	return run, cmp.Or(err, service.CheckCancelled(run))
 }
@@ -171,7 +171,7 @@ func (c Client) Get(ctx context.Context, prefix string, wait bool) (sdk.Run, err
 		return sdk.Run{}, err
 	}
 	w.shown = nil
-	return w.follow(ctx, "", func(run sdk.Run) bool { return rests(run) || !wait })
+	return w.follow(ctx, "", func(run sdk.Run) bool { return service.Rests(run) || !wait })
 }
 
 // Logs is as [sdk.Runs.Logs].
@@ -188,7 +188,7 @@ func (c Client) Logs(ctx context.Context, prefix, step string, follow bool) erro
 	}
 	w := c.watch(ctx, id, service.OnlyStep(step, c.Events))
 	if err = w.CatchUp(ctx); err == nil && follow {
-		_, err = w.follow(ctx, "", rests)
+		_, err = w.follow(ctx, "", service.Rests)
 	}
 	return err
 }
@@ -196,8 +196,4 @@ func (c Client) Logs(ctx context.Context, prefix, step string, follow bool) erro
 func isSet(options sdk.Options) bool {
 	data, _ := json.Marshal(options) // it is plain data
 	return string(data) != "{}"
-}
-
-func rests(run sdk.Run) bool {
-	return run.Status != sdk.StatusRunning && run.Status != sdk.StatusPending
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/maestro-workflows/maestro/cmd/maestro-temporal/internal/flow"
 	"github.com/maestro-workflows/maestro/cmd/maestro-temporal/internal/history"
 	"github.com/maestro-workflows/maestro/core/journal"
+	"github.com/maestro-workflows/maestro/core/service"
+	"github.com/maestro-workflows/maestro/core/store"
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
@@ -83,7 +85,7 @@ func (w *watch) take(entry flow.Entry) error {
 
 // A run whose workflow was ended from outside is interrupted.
 func (w *watch) standing(run sdk.Run) sdk.Run {
-	if w.Closed && !rests(run) {
+	if w.Closed && !service.Rests(run) {
 		run.Status = sdk.StatusInterrupted
 	}
 	return run
@@ -165,5 +167,5 @@ func (c Client) find(ctx context.Context, prefix string) (string, error) {
 	case 1:
 		return ids[0], nil
 	}
-	return "", &sdk.Error{NotFound: true, Message: fmt.Sprintf("more than one run starts with %q, such as %s: give more of the id", prefix, strings.Join(ids, " and "))}
+	return "", &store.UnknownRunError{Prefix: prefix, Candidates: ids}
 }
