@@ -78,8 +78,8 @@ func (j *Job) RestsOnFiles(paths ...string) {
 // CannotWait says that starting the CLI has effects, so it must not be started ahead.
 func (j *Job) CannotWait() { j.eager = true }
 
-// Unused reports whether the CLI was started ahead, and no task has taken it.
-func (j *Job) Unused() bool { return !j.used.Load() }
+// unused reports whether the CLI was started ahead, and no task has taken it.
+func (j *Job) unused() bool { return !j.used.Load() }
 
 // Output returns what a program prints in the CLI's directory and environment, even if it fails.
 // One that takes longer than a new start of the CLI would is ended, and no CLI waits.
@@ -151,12 +151,9 @@ func JSON(value any) string {
 	return string(data)
 }
 
-// Cleanup has remove called when the job ends. It is also called the moment
+// cleanup has remove called when the job ends. It is also called the moment
 // the job is cancelled, since a plugin whose host died does not wait for its tasks.
-func (j *Job) Cleanup(remove func()) {
-	if j.started { // it was asked for before the start
-		return
-	}
+func (j *Job) cleanup(remove func()) {
 	stop := context.AfterFunc(j.ctx, remove)
 	j.cleanups = append(j.cleanups, func() {
 		stop()
@@ -171,7 +168,7 @@ func newJob(ctx context.Context, ahead bool) (*Job, error) {
 	}
 	j := &Job{Scratch: scratch, ahead: ahead, ctx: ctx}
 	j.used.Store(!ahead)
-	j.Cleanup(remove)
+	j.cleanup(remove)
 	return j, nil
 }
 

@@ -49,14 +49,10 @@ func prepareHome(job *agentcli.Job) (home, error) {
 		return home{}, err
 	}
 	h := home{dir: filepath.Join(users, "maestro", job.Session), logs: filepath.Join(users, "logs")}
-	if err := os.MkdirAll(h.dir, 0o700); err != nil {
+	// The copy of the login, and the CLI's indexes, do not outlast the job.
+	if err := job.Occupy(h.dir, sessionsFolder); err != nil {
 		return h, fmt.Errorf("cannot make a folder for the session: %w", err)
 	}
-	job.Cleanup(func() {
-		if h.keepOnlySession(); job.Unused() {
-			_ = os.RemoveAll(h.dir)
-		}
-	})
 	for _, name := range []string{"config.json", "settings.json"} {
 		if err := copySettings(job, filepath.Join(users, name), filepath.Join(h.dir, name)); err != nil {
 			return h, err
@@ -96,14 +92,4 @@ func copySettings(job *agentcli.Job, from, to string) error {
 	})
 	job.WriteAt(to, agentcli.JSON(settings))
 	return nil
-}
-
-// keepOnlySession removes the copy of the login, and the CLI's indexes.
-func (h home) keepOnlySession() {
-	entries, _ := os.ReadDir(h.dir)
-	for _, entry := range entries {
-		if entry.Name() != sessionsFolder {
-			_ = os.RemoveAll(filepath.Join(h.dir, entry.Name()))
-		}
-	}
 }
