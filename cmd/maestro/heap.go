@@ -19,7 +19,7 @@ const crowdStacks, crowdPercent = 3 << 20, 20
 // serving is set in a server, whose crowd is of short turns that leave it no time to spare.
 var serving atomic.Bool
 
-// A server with this much in use is busy, and lets its heap grow further.
+// A process with this much in use is busy, as a server or with a long workflow, and lets its heap grow further.
 const busyHeap, busyFloor = 12 << 20, 96 << 20
 
 // keepHeapFloor sets the collector's pace, now and after each collection.
@@ -30,7 +30,7 @@ func keepHeapFloor() {
 	}
 	setPace := func(live uint64) {
 		floor := uint64(heapFloor)
-		if serving.Load() && live > busyHeap {
+		if live > busyHeap {
 			floor = busyFloor
 		}
 		debug.SetGCPercent(max(int(100*floor/max(live, goFloor)), usualPercent))

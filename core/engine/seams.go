@@ -80,7 +80,7 @@ func (r *Run) launch(tasks []Task, mark int) {
 }
 
 // syncPause keeps what no task waits for from taking a commit each.
-const syncPause = 3 * time.Millisecond
+const syncPause = 10 * time.Millisecond
 
 // syncSoon has one goroutine write all that no task waits for.
 func (r *Run) syncSoon(mark int) {

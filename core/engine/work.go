@@ -106,8 +106,10 @@ func fitOutput(outcome Outcome, step *workflow.Step) Outcome {
 	}
 	v, err := null, error(nil)
 	isText := len(outcome.Output) > 0 && outcome.Output[0] == '"'
-	if outcome.Output != nil && (step.Returns != nil || !isText) {
+	if outcome.Output != nil && step.Returns != nil {
 		v, err = value.FromJSON(outcome.Output)
+	} else if outcome.Output != nil && !isText {
+		err = value.Check(outcome.Output)
 	}
 	switch returns := step.Returns; {
 	case err != nil:

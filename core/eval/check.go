@@ -21,7 +21,10 @@ import (
 // drops errors in branches. So Check walks the tree itself, and has HCL
 // evaluate one node at a time, with the children replaced by their results.
 func (e *Expr) Check(resolve func(Ref) cty.Value) hcl.Diagnostics {
-	c := &checker{resolve: resolve, ctx: e.functions(nil)}
+	c := &checker{resolve: resolve, ctx: noContext}
+	if !e.literal {
+		c.ctx = e.functions(nil)
+	}
 	result := c.walk(e.Syntax)
 	if e.Rule.Required {
 		c.demandWhole(e.Syntax)
@@ -46,6 +49,8 @@ func (e *Expr) Check(resolve func(Ref) cty.Value) hcl.Diagnostics {
 	}
 	return c.diags
 }
+
+var noContext = &hcl.EvalContext{}
 
 type checker struct {
 	resolve func(Ref) cty.Value
@@ -186,6 +191,9 @@ func (c *checker) call(n hclsyntax.FunctionCallExpr) cty.Value {
 }
 
 func (c *checker) template(n hclsyntax.TemplateExpr) cty.Value {
+	if n.IsStringLiteral() {
+		return c.walk(n.Parts[0])
+	}
 	n.Parts = c.foldAll(n.Parts)
 	for _, part := range n.Parts {
 		t := part.(*hclsyntax.LiteralValueExpr).Val.Type()

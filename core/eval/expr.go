@@ -34,6 +34,7 @@ type Expr struct {
 	path    cty.Value
 	calls   []*hclsyntax.FunctionCallExpr
 	stores  map[string][]string // those that its steady parts use, with the steps that each rests on
+	literal bool                // it has no names, calls or loops
 }
 
 // Path is the value of `path` in a file in the folder dir of the project at root.
@@ -43,10 +44,13 @@ func Path(dir, root string) cty.Value {
 
 // New prepares the attribute called name, from a file whose [Path] is path.
 func New(name string, syntax hclsyntax.Expression, rule Rule, path cty.Value) *Expr {
-	source.Adapt(syntax)
-	e := &Expr{Name: name, Syntax: syntax, Rule: rule, Static: cty.DynamicVal, path: path}
+	found := source.Adapt(syntax)
+	e := &Expr{Name: name, Syntax: syntax, Rule: rule, Static: cty.DynamicVal, path: path, calls: found.Calls}
+	if e.literal = len(found.Names)+len(found.Calls) == 0 && !found.Loops; e.literal {
+		return e
+	}
 	usedOtherwise := map[string]bool{}
-	for _, traversal := range syntax.Variables() {
+	for _, traversal := range found.Names {
 		ref := RefOf(traversal)
 		if ref.Root != "path" {
 			e.Refs = append(e.Refs, ref)
@@ -58,7 +62,6 @@ func New(name string, syntax hclsyntax.Expression, rule Rule, path cty.Value) *E
 	for i, ref := range e.Refs {
 		e.Refs[i].OnlyOutput = ref.Root == "step" && !usedOtherwise[ref.Name]
 	}
-	e.calls = callsIn(syntax)
 	e.markSteady(syntax, nil)
 	return e
 }

@@ -30,6 +30,9 @@ func shown(record Record) Record {
 
 // Unmask puts the secrets back into records, or fails if one is no longer set.
 func Unmask(records []Record, vault *secret.Vault) ([]Record, error) {
+	if !slices.ContainsFunc(records, func(record Record) bool { return !record.plain }) {
+		return slices.Clip(records), nil
+	}
 	var first error
 	unmask := rewriter{
 		text: func(text string) string {

@@ -23,14 +23,14 @@ type Stored struct {
 
 // Read returns the journal of the run with this whole id.
 func Read(from *store.Client, id string) (Stored, error) {
-	const batchesPerPart = 256
+	const batchesPerPart, recordsPerStep = 256, 3
 	var parts []*Stored
 	var decoders errgroup.Group
 	damaged := func(entry any, err error) error {
 		return fmt.Errorf("the journal of run %s is damaged at entry %v (%w): restore %s from a backup, or give the run up with `maestro prune %[1]s`", id, entry, err, from.Folder)
 	}
 	decode := func(entries []store.Entry) {
-		part := &Stored{}
+		part := &Stored{Records: make([]Record, 0, recordsPerStep*len(entries))}
 		parts = append(parts, part)
 		decoders.Go(func() error {
 			for _, entry := range entries {
@@ -76,8 +76,9 @@ func joined(parts []*Stored) (whole Stored) {
 
 // Append adds the next batch: the Records of what a [Sink] was given.
 func (s *Stored) Append(batch []byte) error {
-	var records []Record
+	records := s.Records[len(s.Records):] // in place, if there is room
 	if err := fastjson.Unmarshal(batch, &records); err != nil {
+		clear(s.Records[len(s.Records):cap(s.Records)])
 		return err
 	}
 	if !secret.HasMarker(batch) {

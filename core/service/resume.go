@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/maestro-workflows/maestro/core/addr"
 	"github.com/maestro-workflows/maestro/core/engine"
 	"github.com/maestro-workflows/maestro/core/eval/source"
 	"github.com/maestro-workflows/maestro/core/eval/value"
@@ -98,6 +99,7 @@ func (s *Service) carryOn(ctx context.Context, stored journal.Stored, before sdk
 		x.run.Executor = executor{x.agents, why.worker.stopping}
 		defer why.worker.standby.lend(x)()
 	}
+	x.warmUnfinished(before)
 	x.restorePast(ctx, records)
 	if err := x.run.Replay(records); err != nil {
 		return sdk.Run{}, err
@@ -117,6 +119,17 @@ func (s *Service) carryOn(ctx context.Context, stored journal.Stored, before sdk
 		return sdk.Run{}, err
 	}
 	return x.execute(ctx, stored, first, events)
+}
+
+// warmUnfinished starts the built-in plugins of the steps that were under way or had failed, beside the replay.
+func (x *execution) warmUnfinished(before sdk.Run) {
+	for _, state := range before.Steps {
+		if state.Status == sdk.StatusInterrupted || state.Status == sdk.StatusFailed {
+			if step := x.main.StepAt(addr.Addr(state.ID)); step != nil && step.Tool != "" && x.plugins.Version(step.Tool) == "" {
+				x.plugins.Warm(step.Tool)
+			}
+		}
+	}
 }
 
 // restore loads the workflow from the sources in a journal, and returns its unmasked records.

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/maestro-workflows/maestro/core/eval"
@@ -32,13 +31,13 @@ type checker struct {
 	// pluginLost is set if a plugin could not be loaded, so its tools are not known.
 	pluginLost bool
 	inputs     map[string]schemas.Prepared // by tool
-	types      map[*jsonschema.Schema]cty.Type
+	results    map[string]*toolResult      // likewise
 }
 
 // Check infers the type of every step, and checks every expression, agent and
 // tool of the files that were loaded.
 func (l *Loader) Check(catalog Catalog) {
-	c := &checker{l, catalog, l.lostPlugin(), map[string]schemas.Prepared{}, map[*jsonschema.Schema]cty.Type{}}
+	c := &checker{l, catalog, l.lostPlugin(), map[string]schemas.Prepared{}, map[string]*toolResult{}}
 	c.declarations(&l.Config.Declarations, view{})
 	c.serving(&l.Config.Serving)
 	if l.Config.DefaultRunner != nil {
@@ -128,7 +127,11 @@ func (c *checker) step(s *Step, v view) {
 		c.body(v)
 	}
 	s.OutputType = c.outputType(s, v)
-	s.selfType = s.passType()
+	if shared := c.results[s.Tool]; shared != nil && s.Returns == nil && !s.Worktree && !s.misread {
+		s.selfType = shared.pass
+	} else {
+		s.selfType = s.passType()
+	}
 	v.self = s.selfType
 	if until := s.Attrs["until"]; c.expr(until, v).IsNull() && until != nil {
 		c.Errorf(until.Range(), "Invalid value for until", "It is null, so the loop could never end. Give it a condition, or remove it.")

@@ -67,25 +67,31 @@ func (c *checker) unknownTool(named *eval.Expr, err error) {
 	}
 }
 
-func (c *checker) toolStep(s *Step) cty.Type {
-	spec, err := c.catalog.Tool(s.Tool)
-	if err != nil {
-		c.unknownTool(s.Attrs[string(s.Kind)], err)
-		return cty.DynamicPseudoType
-	}
-	s.Details = map[string]cty.Type{}
-	for name, schema := range spec.Details {
-		s.Details[name] = c.typeOf(schema)
-	}
-	return c.typeOf(spec.Output)
+// toolResult has the types that all steps of one tool share.
+type toolResult struct {
+	details map[string]cty.Type
+	// pass is for a step that has neither returns nor a worktree.
+	output, pass cty.Type
 }
 
-// typeOf lets all steps of a tool share the types of its results.
-func (c *checker) typeOf(schema *jsonschema.Schema) cty.Type {
-	if _, known := c.types[schema]; !known {
-		c.types[schema] = value.TypeOf(schema).WithoutOptionalAttributesDeep()
+func (c *checker) toolStep(s *Step) cty.Type {
+	result := c.results[s.Tool]
+	if result == nil {
+		spec, err := c.catalog.Tool(s.Tool)
+		if err != nil {
+			c.unknownTool(s.Attrs[string(s.Kind)], err)
+			return cty.DynamicPseudoType
+		}
+		typeOf := func(schema *jsonschema.Schema) cty.Type { return value.TypeOf(schema).WithoutOptionalAttributesDeep() }
+		result = &toolResult{details: map[string]cty.Type{}, output: typeOf(spec.Output)}
+		for name, schema := range spec.Details {
+			result.details[name] = typeOf(schema)
+		}
+		result.pass = (&Step{Kind: s.Kind, OutputType: result.output, Details: result.details}).passType()
+		c.results[s.Tool] = result
 	}
-	return c.types[schema]
+	s.Details = result.details
+	return result.output
 }
 
 func (c *checker) callStep(s *Step) {

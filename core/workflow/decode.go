@@ -18,11 +18,11 @@ type decoder struct {
 	*Loader
 	file     string
 	path     cty.Value
-	declared map[string]hcl.Range // by block type and label
+	declared map[[2]string]*hcl.Range // by block type and label
 }
 
 func (l *Loader) decoderFor(file string) *decoder {
-	return &decoder{Loader: l, file: file, path: eval.Path(filepath.Dir(file), l.Root), declared: map[string]hcl.Range{}}
+	return &decoder{Loader: l, file: file, path: eval.Path(filepath.Dir(file), l.Root), declared: map[[2]string]*hcl.Range{}}
 }
 
 // shape is what a kind of block may hold.
@@ -96,12 +96,12 @@ func (d *decoder) named(block *hclsyntax.Block) bool {
 }
 
 func (d *decoder) unique(kind, name string, at hcl.Range) bool {
-	key := kind + " " + name
+	key := [2]string{kind, name}
 	if first, taken := d.declared[key]; taken {
-		d.Errorf(at, "Duplicate "+kind, "The %s %q is declared at %s already. Names are unique in a file.", kind, name, eval.Place(first))
+		d.Errorf(at, "Duplicate "+kind, "The %s %q is declared at %s already. Names are unique in a file.", kind, name, eval.Place(*first))
 		return false
 	}
-	d.declared[key] = at
+	d.declared[key] = &at
 	return true
 }
 

@@ -76,11 +76,12 @@ func (k Kind) describe() string {
 }
 
 func (d *decoder) step(block *hclsyntax.Block, w *Workflow, in *Body, depth int) {
-	s := &Step{Name: block.Labels[0], Kind: d.kindOf(block), Range: block.DefRange(), File: w, in: in, syntax: block.Body}
+	found := kindsOf(block)
+	s := &Step{Name: block.Labels[0], Kind: d.kindOf(block, found), Range: block.DefRange(), File: w, in: in, syntax: block.Body}
 	in.Steps, in.byName[s.Name] = append(in.Steps, s), s
 	attrs, blocks, whole := d.readAll(block.Body, stepShapes()[s.Kind])
 	s.Attrs, s.misread = attrs, !whole
-	if whole && len(kindsOf(block)) == 0 {
+	if whole && len(found) == 0 {
 		d.Errorf(block.DefRange(), "Step does nothing", "Give it one of prompt, command, shell, tool, workflow or ask, or nest steps in it.")
 	}
 	d.constant(s.Attrs.take("description"))
@@ -136,18 +137,20 @@ func (d *decoder) step(block *hclsyntax.Block, w *Workflow, in *Body, depth int)
 	}
 }
 
-func kindsOf(block *hclsyntax.Block) []Kind {
-	return slices.DeleteFunc(slices.Clone(kinds), func(k Kind) bool {
-		if k == KindGroup {
-			return !slices.ContainsFunc(block.Body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == "step" })
+func kindsOf(block *hclsyntax.Block) (found []Kind) {
+	for _, k := range kinds {
+		if k != KindGroup && block.Body.Attributes[string(k)] != nil {
+			found = append(found, k)
 		}
-		return block.Body.Attributes[string(k)] == nil
-	})
+	}
+	if slices.ContainsFunc(block.Body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == "step" }) {
+		found = append(found, KindGroup)
+	}
+	return found
 }
 
 // kindOf returns "" unless the block is of exactly one kind.
-func (d *decoder) kindOf(block *hclsyntax.Block) Kind {
-	found := kindsOf(block)
+func (d *decoder) kindOf(block *hclsyntax.Block, found []Kind) Kind {
 	if len(found) == 1 {
 		return found[0]
 	}

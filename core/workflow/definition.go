@@ -15,6 +15,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/maestro-workflows/maestro/core/eval"
+	"github.com/maestro-workflows/maestro/sdk/memo"
 )
 
 // Definition returns what the step says, without layout, comments, the steps
@@ -44,10 +45,23 @@ func writeBody(w io.Writer, body *hclsyntax.Body, source []byte) {
 	}
 }
 
+// spellings has short ones, which the steps of a long workflow repeat.
+var spellings memo.Table[string, string]
+
 // spelling is the same for two expressions that differ only in layout and comments.
 func spelling(expr hclsyntax.Expression, source []byte) string {
+	const short = 100
+	written := expr.Range().SliceBytes(source)
+	if len(written) > short {
+		return spell(expr, written)
+	}
+	text, _ := spellings.Get(string(written), func() (string, error) { return spell(expr, written), nil })
+	return text
+}
+
+func spell(expr hclsyntax.Expression, written []byte) string {
 	text := make([]byte, 0, 256)
-	tokens, _ := hclsyntax.LexExpression(slices.Concat(expr.Range().SliceBytes(source), []byte("\n")), "", hcl.InitialPos)
+	tokens, _ := hclsyntax.LexExpression(slices.Concat(written, []byte("\n")), "", hcl.InitialPos)
 	var open []hclsyntax.TokenType
 	separate, atStart := false, true
 	for _, token := range tokens {

@@ -26,22 +26,32 @@ type need struct {
 	at   hcl.Range
 }
 
+type edge struct{ waiter, need *Step }
+
 // linker turns references into edges. Unknown names are the checker's to report.
 type linker struct {
 	*Loader
 	w      *Workflow
 	locals []string // being linked, outermost first
 	steps  []*Step  // being sorted, outermost first
+	edges  map[edge]hcl.Range
 }
 
 func (l *Loader) link(w *Workflow) {
-	k := &linker{Loader: l, w: w}
+	k := &linker{Loader: l, w: w, edges: make(map[edge]hcl.Range, len(w.Body.Steps))}
 	for _, name := range slices.Sorted(maps.Keys(w.Locals)) {
 		k.local(name, hcl.Range{})
 	}
 	for step := range w.Body.All() {
 		k.addNeeds(step, k.needsOf(step.dependsOn, step.in))
-		for _, name := range slices.Sorted(maps.Keys(step.Attrs)) {
+		var referring []string
+		for name, attr := range step.Attrs {
+			if len(attr.Refs) > 0 {
+				referring = append(referring, name)
+			}
+		}
+		slices.Sort(referring)
+		for _, name := range referring {
 			k.addNeeds(step, k.needsOf(step.Attrs[name].Refs, step.sees(name)))
 		}
 	}
@@ -119,11 +129,8 @@ func (k *linker) addNeeds(step *Step, needs []need) {
 		for waiter.in != n.step.in {
 			waiter = waiter.in.group
 		}
-		if waiter.needAt == nil {
-			waiter.needAt = map[*Step]hcl.Range{}
-		}
-		if _, known := waiter.needAt[n.step]; !known {
-			waiter.Needs, waiter.needAt[n.step] = append(waiter.Needs, n.step), n.at
+		if _, known := k.edges[edge{waiter, n.step}]; !known {
+			waiter.Needs, k.edges[edge{waiter, n.step}] = append(waiter.Needs, n.step), n.at
 		}
 	}
 }
@@ -171,7 +178,7 @@ func (k *linker) reportCycle(last, first *Step) {
 	if last == first {
 		cure = "In until, use self for the pass just ended; inside a loop, use previous; inside a group, name the sibling itself."
 	}
-	k.Errorf(last.needAt[first], "Cycle in steps", "These steps wait for each other: %s -> %s. %s", strings.Join(path, " -> "), first.Name, cure)
+	k.Errorf(k.edges[edge{last, first}], "Cycle in steps", "These steps wait for each other: %s -> %s. %s", strings.Join(path, " -> "), first.Name, cure)
 }
 
 func (s *Step) plan() schedule.Step {

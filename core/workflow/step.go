@@ -89,7 +89,6 @@ type Step struct {
 	in        *Body
 	syntax    *hclsyntax.Body
 	dependsOn []eval.Ref
-	needAt    map[*Step]hcl.Range
 	sorting   progress
 	misread   bool // it has an attribute or a block that was refused
 	index     int

@@ -12,11 +12,21 @@ import (
 	"github.com/maestro-workflows/maestro/sdk"
 )
 
+// Contents is what an expression holds, at any depth.
+type Contents struct {
+	Calls []*hclsyntax.FunctionCallExpr
+	// Names are those that it takes from outside.
+	Names []hcl.Traversal
+	Loops bool
+}
+
 // Adapt changes a parsed expression in place, where the language departs from
 // HCL: see [Printed], [Key], [Choice], [Compared], [Boxed] and [Weighed].
-func Adapt(syntax hclsyntax.Expression) {
+func Adapt(syntax hclsyntax.Expression) (found Contents) {
 	_ = hclsyntax.VisitAll(syntax, func(node hclsyntax.Node) hcl.Diagnostics {
 		switch n := node.(type) {
+		case *hclsyntax.ScopeTraversalExpr:
+			found.Names = append(found.Names, n.Traversal)
 		case *hclsyntax.TemplateExpr:
 			first := true
 			for i, part := range n.Parts {
@@ -33,6 +43,7 @@ func Adapt(syntax hclsyntax.Expression) {
 				}
 			}
 		case *hclsyntax.ForExpr:
+			found.Loops = true
 			if n.ValExpr = (&Weighed{around(n.ValExpr)}); n.KeyExpr != nil {
 				n.KeyExpr = &Key{around(n.KeyExpr)}
 			}
@@ -52,6 +63,7 @@ func Adapt(syntax hclsyntax.Expression) {
 				n.LHS, n.RHS = &Compared{around(n.LHS)}, &Compared{around(n.RHS)}
 			}
 		case *hclsyntax.FunctionCallExpr:
+			found.Calls = append(found.Calls, n)
 			for i, arg := range n.Args {
 				if _, text := arg.(*hclsyntax.TemplateExpr); !text && TakesBox(n, i) {
 					n.Args[i] = &Boxed{around(arg)}
@@ -60,6 +72,10 @@ func Adapt(syntax hclsyntax.Expression) {
 		}
 		return nil
 	})
+	if found.Loops { // they bind names of their own
+		found.Names = syntax.Variables()
+	}
+	return found
 }
 
 // TakesBox reports whether argument i of a call may be in a [value.Box].

@@ -42,6 +42,19 @@ func FromJSON(data []byte) (cty.Value, error) {
 	return fromTree(tree, 0)
 }
 
+// Check returns the error of [FromJSON], and is quick for what is too short to pass any limit.
+func Check(data []byte) error {
+	for i := 1; i < len(data) && len(data) <= maxDepth; i++ {
+		if data[i]|' ' == 'e' && '0' <= data[i-1] && data[i-1] <= '9' {
+			break // an exponent, perhaps
+		} else if i == len(data)-1 && json.Valid(data) {
+			return nil
+		}
+	}
+	_, err := FromJSON(data)
+	return err
+}
+
 func lineAt(data []byte, offset int) int {
 	return 1 + bytes.Count(data[:max(offset, 0)], []byte("\n"))
 }

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 )
@@ -76,19 +76,27 @@ func (w *writer) sequence(v cty.Value, depth int) error {
 }
 
 func (w *writer) mapping(v cty.Value, depth int) error {
-	attrs := make(map[string]cty.Value, v.LengthInt())
-	for name, attr := range v.Elements() {
-		attrs[Restore(name.AsString())] = attr
+	type member struct {
+		name  string
+		value cty.Value
 	}
+	members := make([]member, 0, v.LengthInt())
+	for name, attr := range v.Elements() {
+		members = append(members, member{Restore(name.AsString()), attr})
+	}
+	slices.SortStableFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
 	w.WriteByte('{')
-	for i, name := range slices.Sorted(maps.Keys(attrs)) {
-		if i > 0 {
+	for i, m := range members {
+		if i+1 < len(members) && members[i+1].name == m.name {
+			continue // two keys may stand for the same text
+		}
+		if w.Bytes()[w.Len()-1] != '{' {
 			w.WriteByte(',')
 		}
-		w.text(name)
+		w.text(m.name)
 		w.WriteByte(':')
-		if err := w.value(attrs[name], depth+1); err != nil {
-			return within(String(name), err)
+		if err := w.value(m.value, depth+1); err != nil {
+			return within(String(m.name), err)
 		}
 	}
 	return w.WriteByte('}')
