@@ -42,9 +42,19 @@ func (a *app) runs() anyRuns {
 // elsewhere is the runs of --on.
 type elsewhere struct{ *app }
 
+// lastWord is the [remote.EventLastWord] of the latest call, for which an [sdk.Run] has no place.
+var lastWord string
+
 func (e elsewhere) call(ctx context.Context, request remote.Request, events sdk.Emitter) (sdk.Run, error) {
 	request.On, request.Root, request.Colour = e.on, e.projectRoot, render.Colourful(os.Stderr)
-	return remote.Call(ctx, request, events)
+	lastWord = ""
+	return remote.Call(ctx, request, sdk.EmitterFunc(func(event sdk.Event) {
+		if event.Kind == remote.EventLastWord {
+			lastWord = event.Text
+		} else {
+			events.Emit(event)
+		}
+	}))
 }
 
 // drive follows a run, and puts its questions to a person who is there.
@@ -82,12 +92,15 @@ type leftRunning struct{ id string }
 
 func (l leftRunning) Error() string { return "run " + l.id + " goes on" }
 
-// mentionOn completes the commands that a summary suggests.
+// mentionOn completes the commands that a summary suggests, and says where the run's files are.
 func (a *app) mentionOn(run sdk.Run, err error) {
 	if left, ok := errors.AsType[leftRunning](err); ok {
 		fmt.Fprintf(os.Stderr, "Run %s goes on.\n  Follow it: maestro resume %[1]s --on %[2]s\n  Stop it:   maestro cancel %[1]s --on %[2]s\n", left.id, render.ShellWord(a.on))
 	} else if a.on != "" && err == nil && run.Status != sdk.StatusCompleted {
 		fmt.Fprintf(os.Stderr, "Commands about this run need --on %s\n", render.ShellWord(a.on))
+	}
+	if err == nil && lastWord != "" {
+		fmt.Fprintln(os.Stderr, render.Printable(lastWord))
 	}
 }
 

@@ -37,6 +37,9 @@ const (
 	Logs   = "logs"
 )
 
+// EventLastWord is no part of a run's log. Its text is for a person, after the run's summary or status.
+const EventLastWord sdk.EventKind = "last_word"
+
 // Request has the fields that its Do takes.
 type Request struct {
 	Do string

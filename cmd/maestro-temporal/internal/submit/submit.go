@@ -41,7 +41,11 @@ func (c Client) Start(ctx context.Context, request sdk.StartRequest, detach bool
 	if err != nil {
 		return sdk.Run{}, err
 	}
-	input, err := c.firstInput(ctx, submission)
+	var stored journal.Stored
+	if err := stored.Append(submission.Batch); err != nil {
+		return sdk.Run{}, err
+	}
+	input, err := c.firstInput(ctx, submission, stored.Header().Dir)
 	if err != nil {
 		return sdk.Run{}, sdk.Invalidf("%v", err)
 	}
@@ -50,19 +54,17 @@ func (c Client) Start(ctx context.Context, request sdk.StartRequest, detach bool
 		return sdk.Run{}, err
 	}
 	if detach {
-		var stored journal.Stored
-		err := stored.Append(submission.Batch)
 		c.mentionUnserved(ctx, submission.ID, c.TaskQueue, append([]string{""}, submission.Queues...))
-		return stored.Fold().Run(true), err
+		return stored.Fold().Run(true), nil
 	}
 	defer c.mindWorkers(ctx, submission.ID, c.TaskQueue, submission.Queues)()
 	return c.watch(ctx, submission.ID, c.Events).follow(ctx, note.ID, service.Rests)
 }
 
-func (c Client) firstInput(ctx context.Context, submission service.Submission) (input flow.Input, err error) {
+func (c Client) firstInput(ctx context.Context, submission service.Submission, dir string) (input flow.Input, err error) {
 	input.Run.ID = submission.ID
 	if submission.Worktrees {
-		origin, notice, err := trees.Find(ctx, c.Service.Root)
+		origin, notice, err := trees.Find(ctx, c.Service.Root, dir)
 		if err != nil {
 			return input, fmt.Errorf("on other machines, worktrees need a commit on a git remote: %w", err)
 		}
@@ -124,7 +126,7 @@ func (c Client) Resume(ctx context.Context, prefix string, changes sdk.Options) 
 	defer w.mindWorkers(ctx)()
 	switch run := w.run(); {
 	case run.Status == sdk.StatusCompleted:
-		return run, nil
+		return w.result(), nil
 	case !service.Rests(run) && isSet(changes):
 		return sdk.Run{}, sdk.Invalidf("run %s is %s, so its flags cannot change now: resume it without them to follow it, or cancel it first", run.ID, run.Status)
 	case !service.Rests(run):
@@ -156,7 +158,7 @@ func (c Client) Cancel(ctx context.Context, prefix string) (sdk.Run, error) {
 	if err != nil {
 		return sdk.Run{}, err
 	}
-	run := w.run()
+	run := w.result()
 	if !run.Status.Ended() {
 		defer w.mindWorkers(ctx)()
 		run, err = w.send(ctx, flow.Content{Signal: &engine.Signal{Cancel: true}}, service.Rests)
@@ -187,6 +189,7 @@ func (c Client) Logs(ctx context.Context, prefix, step string, follow bool) erro
 		}
 	}
 	w := c.watch(ctx, id, service.OnlyStep(step, c.Events))
+	w.verbatim = true
 	if err = w.CatchUp(ctx); err == nil && follow {
 		_, err = w.follow(ctx, "", service.Rests)
 	}

@@ -27,6 +27,8 @@ type watch struct {
 	stored journal.Stored
 	// shown gets the events. While it is nil, logs are not even fetched.
 	shown sdk.Emitter
+	// verbatim keeps the notice of the run's branch, which any command but logs gives last.
+	verbatim bool
 	// awaited is the id of a note until it is heard, and refusal what was said to it.
 	awaited string
 	refusal error
@@ -72,7 +74,9 @@ func (w *watch) take(entry flow.Entry) error {
 			return err
 		}
 		for _, event := range events {
-			shown.Emit(event)
+			if w.verbatim || event.Kind != sdk.EventNotice || event.Text != w.whereabouts() {
+				shown.Emit(event)
+			}
 		}
 	}
 	for _, batch := range entry.Batches {
@@ -93,11 +97,28 @@ func (w *watch) standing(run sdk.Run) sdk.Run {
 
 func (w *watch) run() sdk.Run { return w.standing(w.stored.Fold().Run(!w.Closed)) }
 
+func (w *watch) whereabouts() string {
+	if w.Input.Run.Origin == nil {
+		return ""
+	}
+	return w.Input.Run.Origin.Whereabouts(w.ID)
+}
+
+// result is the run for the command to show. One that was refused before its first step may have no branch.
+func (w *watch) result() sdk.Run {
+	run := w.run()
+	begun := slices.ContainsFunc(run.Steps, func(step sdk.StepState) bool { return !step.StartedAt.IsZero() })
+	if text := w.whereabouts(); text != "" && begun && service.Rests(run) {
+		w.client.Events.Emit(sdk.Event{Kind: remote.EventLastWord, Run: w.ID, Text: text})
+	}
+	return run
+}
+
 // follow reads until a note, if one is named, has been heard, and done accepts the run, which has no steps.
 func (w *watch) follow(ctx context.Context, note string, done func(sdk.Run) bool) (sdk.Run, error) {
 	for w.awaited = note; w.refusal == nil; {
 		if w.Taken > 0 && (w.awaited == "" || w.Closed) && done(w.standing(w.stored.Fold().Summary())) {
-			return w.run(), nil
+			return w.result(), nil
 		}
 		if err := w.Read(ctx); err != nil {
 			return sdk.Run{}, err

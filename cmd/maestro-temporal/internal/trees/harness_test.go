@@ -74,7 +74,7 @@ func newWorld(t *testing.T, script string, initOptions ...string) *world {
 	w.sh(w.project, `init() { git init -q -b main --template= `+strings.Join(initOptions, " ")+` "$@"; }; init --bare ../remote.git; init .; mkdir ../remote.git/hooks
 		git remote add origin ../remote.git; `+script+"\ncommit; git push -q origin main")
 	var err error
-	w.origin, _, err = Find(t.Context(), w.project)
+	w.origin, _, err = Find(t.Context(), w.project, ".")
 	w.ok(err)
 	w.a, w.b = w.worker("a"), w.worker("b")
 	w.ok(w.a.Begin(t.Context()))

@@ -3,6 +3,7 @@ package trees
 import (
 	"context"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,9 +21,15 @@ type Origin struct {
 	Root string `json:"root,omitempty"`
 }
 
+// Whereabouts tells a person how to take the work of a run.
+func (o Origin) Whereabouts(runID string) string {
+	return fmt.Sprintf("The run's files are on the branch %s. To take them: git pull --no-rebase %s %[1]s", branchOf(runID), o.URL)
+}
+
 // Find returns the origin of the project, and a notice of the files that
-// workers will not see. It changes nothing on the remote, and no ref here.
-func Find(ctx context.Context, projectRoot string) (origin Origin, notice string, err error) {
+// workers will not see. The run starts in dir, which is relative to the project.
+// It changes nothing on the remote, and no ref here.
+func Find(ctx context.Context, projectRoot, dir string) (origin Origin, notice string, err error) {
 	g := newGit(projectRoot)
 	if err := g.CheckVersion(ctx); err != nil {
 		return Origin{}, "", err
@@ -53,6 +60,9 @@ func Find(ctx context.Context, projectRoot string) (origin Origin, notice string
 	}
 	origin.URL = shareable(address, top)
 	if notice, err = checkFiles(ctx, g, origin.Root); err != nil {
+		return Origin{}, "", err
+	}
+	if err := checkStart(ctx, g, origin.Commit, path.Join(origin.Root, filepath.ToSlash(dir))); err != nil {
 		return Origin{}, "", err
 	}
 	if pushed, err := isPushed(ctx, g, remote, origin.Commit); err != nil {
@@ -129,8 +139,8 @@ func checkFiles(ctx context.Context, g gitcmd.Git, root string) (notice string, 
 	}
 	var changed, untracked []string
 	for _, entry := range entries {
-		if path, is := strings.CutPrefix(entry, "?? "); is {
-			untracked = append(untracked, path)
+		if name, is := strings.CutPrefix(entry, "?? "); is {
+			untracked = append(untracked, name)
 		} else {
 			changed = append(changed, entry[len("XY "):])
 		}
@@ -142,6 +152,19 @@ func checkFiles(ctx context.Context, g gitcmd.Git, root string) (notice string, 
 		notice = "Workers will not see what git does not track: " + gitcmd.NamePaths(untracked)
 	}
 	return notice, nil
+}
+
+// checkStart asks the commit, since git status is silent about a folder that is empty or ignored.
+func checkStart(ctx context.Context, g gitcmd.Git, commit, dir string) error {
+	if dir == "." {
+		return nil
+	}
+	var kind strings.Builder
+	err := g.Stream(ctx, strings.NewReader(commit+":"+dir+"\n"), &kind, "cat-file", "--batch-check=%(objecttype)", "--follow-symlinks")
+	if err != nil || kind.String() == "tree\n" {
+		return err
+	}
+	return sdk.Invalidf("the run starts in %q, where git tracks no file, so workers would not have that folder: commit a file in it and push, or start from a folder that has one", dir)
 }
 
 // isPushed asks the remote itself, since the refs that track it may be stale.

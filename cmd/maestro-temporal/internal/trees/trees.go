@@ -56,7 +56,9 @@ func newGit(dir string) gitcmd.Git {
 }
 
 // Branch is the branch that holds the run's own tree.
-func (r *Run) Branch() string { return "maestro/" + r.id }
+func (r *Run) Branch() string { return branchOf(r.id) }
+
+func branchOf(runID string) string { return "maestro/" + runID }
 
 func (r *Run) ref(name string) string {
 	if name == "" {

@@ -97,9 +97,19 @@ func (t *transition) make(ctx context.Context) (advanced flow.Advanced, err erro
 	}
 	status := t.replica.Status()
 	if advanced.Over = status.Ended(); status != sdk.StatusRunning && t.files != nil {
-		t.notice(t.files.conclude(ctx, status))
+		t.concludeFiles(ctx, status)
 	}
 	return advanced, nil
+}
+
+// concludeFiles says what the user should know once the run rests.
+func (t *transition) concludeFiles(ctx context.Context, status sdk.Status) {
+	t.notice(t.Run.Origin.Whereabouts(t.Run.ID))
+	if status == sdk.StatusCompleted {
+		if err := t.files.Tidy(ctx); err != nil {
+			t.notice(fmt.Sprintf("the refs of the run's worktrees are left on the remote: %v", err))
+		}
+	}
 }
 
 func (t *transition) readNotes(ctx context.Context) error {

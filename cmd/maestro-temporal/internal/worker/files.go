@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"path/filepath"
 	"strings"
@@ -72,17 +71,6 @@ func (f *files) Finish(ctx context.Context, step *workflow.Step, scope sdk.Scope
 func (f *files) Release(ctx context.Context, _ *workflow.Step, _ sdk.Scope, name string) (tree engine.Worktree, err error) {
 	tree.Kept, err = f.Run.Release(ctx, name)
 	return tree, err
-}
-
-// conclude returns what the user should know once the run rests.
-func (f *files) conclude(ctx context.Context, status sdk.Status) string {
-	where := fmt.Sprintf("the run's files are on the branch %s; to take them: git pull --no-rebase %s %[1]s", f.Branch(), f.origin.URL)
-	if status == sdk.StatusCompleted {
-		if err := f.Tidy(ctx); err != nil {
-			return fmt.Sprintf("%s\nthe refs of its worktrees are left on that remote: %v", where, err)
-		}
-	}
-	return where
 }
 
 func (f *files) Around(inner engine.Executor) engine.Executor { return checkingOut{f, inner} }
