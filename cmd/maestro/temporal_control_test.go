@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/json"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -134,6 +135,45 @@ func TestTemporalTerminatedWorkflowIsInterruptedAndResumes(t *testing.T) {
 	c.run(0, "resume", id)
 	c.wantOut("first", "once\n")
 	c.wantOut("ends", "after\ntidy\n")
+}
+
+func TestTemporalTerminatedCrewOfAnEarlierExecutionFailsItsSteps(t *testing.T) {
+	t.Parallel()
+	server := newTemporalServer(t, "--dynamic-config-value", "limit.historyCount.suggestContinueAsNew=5")
+	t.Cleanup(server.close)
+	// The step's output makes the workflow continue as new. The other step is in a crew that no worker serves.
+	c := newCluster(t, server, map[string]string{"w.hcl": `
+		step "slow" { shell = "touch $OUT/begun; until test -e $OUT/go; do echo under way; sleep 0.1; done" }
+		step "unserved" {
+		  queue   = "gpu"
+		  command = ["true"]
+		}`})
+	c.worker("a")
+	id := c.submit("w.hcl")
+	c.await("begun")
+	patiently(t, "a second execution", func() bool {
+		latest, first := server.executionOf(t, "maestro-"+id)
+		return latest != first
+	})
+	var crew string
+	patiently(t, "the crew of the unserved step", func() bool {
+		for _, history := range server.histories(t, id) {
+			if slices.ContainsFunc(history.events, func(event json.RawMessage) bool { return strings.Contains(string(event), c.taskQueue+".gpu") }) {
+				crew = history.workflow
+			}
+		}
+		return crew != ""
+	})
+	server.workflows(t, http.MethodPost, crew+"/terminate", new(any))
+	patiently(t, "the failure", func() bool {
+		return stepStatuses(c.run(0, "status", id, "--json").result())["unserved"] == sdk.StatusFailed
+	})
+	c.out.write("go", "")
+	run := c.outcome(id, sdk.StatusFailed)
+	wantJSON(t, stepStatuses(run), `{"slow": "completed", "unserved": "failed"}`)
+	wantParts(t, *run.Error, "crew-"+id, "stopped from outside")
+	c.worker("b", "--queue", "gpu")
+	c.run(0, "resume", id)
 }
 
 func TestTemporalDeadlinePassesWithoutAClient(t *testing.T) {

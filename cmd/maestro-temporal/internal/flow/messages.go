@@ -30,6 +30,9 @@ const (
 	RunWorkflow     = "maestro.run.1"
 	CrewWorkflow    = "maestro.crew.1"
 	PerformActivity = "maestro.perform.1"
+	// RollCallActivity takes the ids of crews, and returns those that ended before their work was done.
+	// It fails while there are none and some still run.
+	RollCallActivity = "maestro.rollcall.1"
 	// NotesSignal brings a list of [Note] to a run.
 	NotesSignal    = "notes"
 	withdrawSignal = "withdraw"

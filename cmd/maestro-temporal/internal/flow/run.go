@@ -2,7 +2,9 @@ package flow
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -66,6 +68,9 @@ func (r Runner) Execute(ctx workflow.Context, input Input) error {
 		x.Inbox = append(x.Inbox, Note{Content: blob.Inline(Content{Signal: &engine.Signal{Cancel: true}})})
 	})
 	x.setTimer(x.Wake)
+	if len(x.Crews) > 0 && workflow.GetVersion(x.ctx, "roll-call", workflow.DefaultVersion, 1) == 1 {
+		x.mindInherited(workflow.DeterministicKeys(x.Crews))
+	}
 	for {
 		must(workflow.Await(x.ctx, func() bool { return x.due || len(x.Inbox)+x.notes.Len() > 0 }))
 		x.receive()
@@ -185,6 +190,27 @@ func (x *execution) launch(orders []*order) {
 		}
 		if err != nil {
 			x.giveUp(orders, err)
+		}
+	})
+}
+
+// mindInherited looks after the crews of earlier executions, of whose ends Temporal tells this one nothing.
+// It polls by an activity's retries, which hold no slot of a worker and add nothing to any history.
+func (x *execution) mindInherited(crews []string) {
+	workflow.Go(workflow.WithActivityOptions(x.ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: time.Minute, RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1.5, MaximumInterval: HeartbeatTimeout},
+	}), func(ctx workflow.Context) {
+		for len(crews) > 0 {
+			var lost []string
+			if err := workflow.ExecuteActivity(ctx, RollCallActivity, crews).Get(ctx, &lost); err != nil || len(lost) == 0 {
+				return
+			}
+			x.catchUp()
+			orders := x.board.crews()
+			for _, crew := range lost {
+				x.giveUp(orders[crew], errors.New("it was stopped from outside"))
+			}
+			crews = slices.DeleteFunc(crews, func(crew string) bool { return slices.Contains(lost, crew) })
 		}
 	})
 }

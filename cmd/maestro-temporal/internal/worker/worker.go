@@ -83,6 +83,7 @@ func (w *worker) pollerFor(queue string, fail func(error)) temporal.Worker {
 	})
 	poller.RegisterActivityWithOptions(w.perform, activity.RegisterOptions{Name: flow.PerformActivity})
 	if queue == "" {
+		poller.RegisterActivityWithOptions(w.rollCall, activity.RegisterOptions{Name: flow.RollCallActivity})
 		w.registerWorkflows(poller)
 	}
 	return poller
