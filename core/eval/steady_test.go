@@ -73,7 +73,8 @@ func TestAskingEachItemAboutACollectionTakesLinearTime(t *testing.T) {
 		`contains(local.list, %s)`, `contains(input.set, %s)`, `index(local.list, %s)`, `element(local.list, local.map[%s])`,
 		`!contains(keys(local.map), %s)`, `"${local.map[%s] / sum(values(local.map))}"`,
 		`contains(step.list, %s)`, `slice(local.list, local.map[%s] - 1, local.map[%[1]s])`, `element(local.list, -local.map[%s])`,
-		`index(sort(step.list), %s)`,
+		`index(sort(step.list), %s)`, `index([for f in local.list : {name = f}], {name = %s})`,
+		`contains([for n in local.map : n / 7], local.map[%s] / 7)`, `contains([for f in local.list : [1]], tolist([1, %s]))`,
 	} {
 		loop, item := evaluator(t, "length([for x in local.list : "+fmt.Sprintf(question, "x")+"])"), evaluator(t, fmt.Sprintf(question, "each.value"))
 		for where, ask := range map[string]func(scope){
@@ -94,12 +95,14 @@ func TestAskingEachItemAboutACollectionTakesLinearTime(t *testing.T) {
 
 func TestOnlyWhatIsSteadyIsKept(t *testing.T) {
 	for text, want := range map[string]string{
-		`[for local in [{list = [1]}, {list = [1, 2]}] : length(local.list)]`:                 `[1,2]`,
-		`[for row in [[1, 2], [3]] : [for x in row : x + sum(row)]]`:                          `[[4,5],[6]]`,
-		`length(distinct([for x in local.list : uuid()]))`:                                    `3`,
-		`[for x in [] : index(local.list, "none")]`:                                           `[]`,
-		`[for x in [1, 2] : try(index(local.list, "none"), x)]`:                               `[1,2]`,
-		`[for x in [1, "1", 1.5, null, [2], 2.0] : index([[2], 1.5, "1", 1, null, 1, 2], x)]`: `[3,2,1,4,0,6]`,
+		`[for local in [{list = [1]}, {list = [1, 2]}] : length(local.list)]`:                  `[1,2]`,
+		`[for row in [[1, 2], [3]] : [for x in row : x + sum(row)]]`:                           `[[4,5],[6]]`,
+		`length(distinct([for x in local.list : uuid()]))`:                                     `3`,
+		`[for x in [] : index(local.list, "none")]`:                                            `[]`,
+		`[for x in [1, 2] : try(index(local.list, "none"), x)]`:                                `[1,2]`,
+		`[for x in [pow(10, -1), [0.1], {a = null}] : index([{a = null}, [0.1], 0.1], x)]`:     `[2,1,0]`,
+		`[for x in [[1], tolist([1]), toset([1])] : index([toset([1]), tolist([1]), [1]], x)]`: `[2,1,0]`,
+		`[for x in [1, "1", 1.5, null, [2], 2.0] : index([[2], 1.5, "1", 1, null, 1, 2], x)]`:  `[3,2,1,4,0,6]`,
 	} {
 		if got := evaluator(t, text)(scopeOf(3)); got != want {
 			t.Errorf("%s is %s, want %s", text, got, want)

@@ -1,9 +1,8 @@
 package value
 
 import (
-	"math/big"
+	"hash/maphash"
 	"reflect"
-	"slices"
 	"sync"
 
 	"github.com/zclconf/go-cty/cty"
@@ -18,7 +17,7 @@ type box struct {
 	indexing sync.Once // sets the rest, at the first search
 	known    bool
 	items    []cty.Value
-	first    map[any]int // by keyOf
+	firsts   map[uint64][]int // where each distinct item first stands, by hashOf
 }
 
 // Box hides a collection from cty, which walks every argument of every function
@@ -41,7 +40,7 @@ func Unbox(v cty.Value) cty.Value {
 func isBox(v cty.Value) bool { return v.Type().IsCapsuleType() && v.Type() == BoxType }
 
 // Position returns where a sequence first has wanted, or -1, unless a part of either
-// is unknown. A box that is searched again finds a string or a whole number at once.
+// is unknown. A box that is searched again finds it at once.
 func Position(sequence, wanted cty.Value) (position int, known bool) {
 	if !sequence.IsKnown() || !wanted.IsWhollyKnown() {
 		return 0, false
@@ -53,34 +52,38 @@ func Position(sequence, wanted cty.Value) (position int, known bool) {
 	if b.indexing.Do(b.index); !b.known {
 		return 0, false
 	}
-	key := keyOf(wanted)
-	if key == nil {
-		return slices.IndexFunc(b.items, func(item cty.Value) bool { return item.Equals(wanted).RawEquals(cty.True) }), true
-	}
-	if position, found := b.first[key]; found {
-		return position, true
-	}
-	return -1, true
+	return b.find(wanted, hashOf(wanted)), true
 }
 
 func (b *box) index() {
-	b.items, b.known = b.collection.AsValueSlice(), true
-	b.first = make(map[any]int, len(b.items))
-	for i, item := range slices.Backward(b.items) {
-		b.first[keyOf(item)], b.known = i, b.known && item.IsWhollyKnown()
+	if b.known = b.collection.IsWhollyKnown(); !b.known {
+		return
+	}
+	b.items = b.collection.AsValueSlice()
+	b.firsts = make(map[uint64][]int, len(b.items))
+	for i, item := range b.items {
+		if hash := hashOf(item); b.find(item, hash) < 0 {
+			b.firsts[hash] = append(b.firsts[hash], i)
+		}
 	}
 }
 
-// keyOf returns what only equal values share, or nil if v has no such thing.
-func keyOf(v cty.Value) any {
-	switch {
-	case !v.IsKnown() || v.IsNull():
-	case v.Type() == cty.String:
-		return v.AsString()
-	case v.Type() == cty.Number:
-		if whole, accuracy := v.AsBigFloat().Int64(); accuracy == big.Exact && v.AsBigFloat().IsInt() {
-			return whole
+func (b *box) find(wanted cty.Value, hash uint64) int {
+	for _, i := range b.firsts[hash] {
+		if b.items[i].Equals(wanted).RawEquals(cty.True) {
+			return i
 		}
 	}
-	return nil
+	return -1
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// hashOf is the same for equal values.
+func hashOf(v cty.Value) uint64 {
+	if v.Type() == cty.String && !v.IsNull() {
+		return maphash.String(hashSeed, v.AsString())
+	}
+	data, _ := ToJSON(v) // those that have no JSON share a hash
+	return maphash.Bytes(hashSeed, data)
 }

@@ -76,6 +76,18 @@ func TestFromJSON(t *testing.T) {
 	}
 }
 
+func TestCheckAgreesWithFromJSON(t *testing.T) {
+	for _, text := range []string{
+		"", " ", "1", "{", `{"a":1}`, `{"a":1} 2`, "1e9999", "1E9999", "[0.5e-9999]", `"1e9999"`, "true", "\"\xff\"", "\xff",
+		strings.Repeat("[", 100) + strings.Repeat("]", 100), strings.Repeat("[", 202) + strings.Repeat("]", 202), strings.Repeat("9", 2001),
+	} {
+		_, want := FromJSON([]byte(text))
+		if got := Check([]byte(text)); fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("%.40q: got %v, want %v", text, got, want)
+		}
+	}
+}
+
 func TestComputedNumbers(t *testing.T) {
 	for src, want := range map[string]string{
 		"0.1 + 0.2": "0.3", "1/3": "0.3333333333333333", "-2/3": "-0.6666666666666666", "1/3*3": "1", "19.99 * 3": "59.97",
