@@ -121,8 +121,7 @@ func deliver(target io.Writer, pipe *os.File) (atEnd bool) {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		// A slow target may have left the child's last output in the pipe.
 		rest := make([]byte, pipeCapacity)
-		_ = pipe.SetReadDeadline(time.Now().Add(outputGrace / 5))
-		if n, _ := pipe.Read(rest); n > 0 {
+		if n := readWaiting(pipe, rest); n > 0 {
 			_, _ = target.Write(rest[:n])
 		}
 	}
