@@ -79,7 +79,10 @@ func (s *Service) Doctor(ctx context.Context) Health {
 	for _, name := range append(names, slices.Sorted(maps.Keys(p.Config.Runners))...) {
 		if !slices.ContainsFunc(health.Runners, func(f Finding) bool { return f.Name == name }) {
 			found, err := x.probe(ctx, runnerIn{p.main, name})
-			f := finding(name, found, errors.Unwrap(err))
+			if err = errors.Unwrap(err); p.Config.Runners[name] != nil {
+				err = namingAllUnset(err, x.run.Vault, slices.Collect(maps.Values(p.Config.Runners[name].Settings))...)
+			}
+			f := finding(name, found, err)
 			f.Detail = x.run.Vault.Hide(f.Detail)
 			health.Runners = append(health.Runners, f)
 		}
@@ -101,7 +104,15 @@ func (s *Service) checkServing(ctx context.Context) error {
 		}
 		for _, block := range c.Config.Triggers {
 			if _, err := block.Secret.Value(configScope{serving: c}); err != nil {
-				c.Errorf(block.Range, "Invalid trigger", "%s", eval.Sentence(err))
+				c.Errorf(block.Range, "Invalid trigger", "%s", eval.Sentence(namingAllUnset(err, c.vault, block.Secret)))
+			}
+			if block.Inputs == nil {
+				continue
+			}
+			for _, use := range block.Inputs.Secrets() { // without an event they cannot be evaluated
+				if _, err := c.vault.Get(use.Name); err != nil {
+					c.Errorf(use.Range, "Secret is not set", "%s", eval.Sentence(err))
+				}
 			}
 		}
 	}

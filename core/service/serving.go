@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -62,6 +63,7 @@ func (c *serving) channel(block *workflow.Channel, log *slog.Logger) hosted {
 	for _, name := range slices.Sorted(maps.Keys(block.Settings)) {
 		if err == nil {
 			settings[name], err = block.Settings[name].Value(configScope{serving: c})
+			err = namingAllUnset(err, c.vault, slices.Collect(maps.Values(block.Settings))...)
 		}
 	}
 	var fitted cty.Value
@@ -76,6 +78,29 @@ func (c *serving) channel(block *workflow.Channel, log *slog.Logger) hosted {
 	}
 	setup.Secrets, setup.Variables = c.vault.Pick(channel.Secrets), secret.Variables(c.Root, channel.Variables...)
 	return hosted{channel, setup}
+}
+
+// namingAllUnset adds the secrets that the expressions lack to the error of
+// their evaluation, which stops at the first.
+func namingAllUnset(err error, vault *secret.Vault, exprs ...*eval.Expr) error {
+	if err == nil {
+		return nil
+	}
+	unset := map[string]bool{}
+	for _, expr := range exprs {
+		if expr == nil {
+			continue
+		}
+		for _, use := range expr.Secrets() {
+			if _, missing := vault.Get(use.Name); missing != nil {
+				unset[use.Name] = true
+			}
+		}
+	}
+	if len(unset) < 2 {
+		return err
+	}
+	return fmt.Errorf("%s The block's missing secrets are %s", eval.Sentence(err), strings.Join(slices.Sorted(maps.Keys(unset)), ", "))
 }
 
 // inboxes lists the folders from which the project's channels take work.
