@@ -123,6 +123,8 @@ type Scope struct {
 	// Key is the run id and step address. It is the same when a step is
 	// started again after a crash.
 	Key string `json:"key,omitempty"`
+	// Direct marks a call by `maestro tool call`, which has no run and no Key.
+	Direct bool `json:"direct,omitempty"`
 	// Dir is the step's directory and Root the project's, both absolute.
 	Dir    string `json:"dir,omitempty"`
 	Root   string `json:"root,omitempty"`
@@ -148,6 +150,9 @@ func (s Scope) InChat() bool { return s.Project != "" }
 
 // HowToAllow says what the user sets to give this work more access.
 func (s Scope) HowToAllow(need Access) string {
+	if s.Direct {
+		return fmt.Sprintf("pass --access %s", need)
+	}
 	if s.InChat() {
 		return fmt.Sprintf("set chat { access = %q } in maestro.hcl", need)
 	}

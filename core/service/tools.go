@@ -119,7 +119,7 @@ func (s *Service) checkCall(p *program, name string, args json.RawMessage, acces
 	if err := schemas.Validate(spec.Input, args); err != nil {
 		return call, fmt.Errorf("the arguments do not fit %s: %w; `maestro tool list --json` shows its schema", spec.Name, err)
 	}
-	call = sdk.Call{Scope: sdk.Scope{Dir: s.Dir, Root: s.Root, Access: spec.Access}, Tool: spec.Name, Args: args}
+	call = sdk.Call{Scope: sdk.Scope{Direct: true, Dir: s.Dir, Root: s.Root, Access: spec.Access}, Tool: spec.Name, Args: args}
 	if access != "" {
 		if call.Access, err = workflow.ParseAccess(access); err == nil && !call.Access.Allows(spec.Access) {
 			err = fmt.Errorf("%s needs --access %s", spec.Name, spec.Access)
