@@ -3,10 +3,13 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/maestro-workflows/maestro/internal/render"
+	"github.com/maestro-workflows/maestro/sdk"
 )
 
 func (a *app) agentCommand() *cobra.Command {
@@ -27,7 +30,14 @@ func (a *app) agentListCommand() *cobra.Command {
 		Args:  exactly(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			agents, broken := a.service.Agents(command.Context())
-			agents = append(agents, a.service.ChatAgents(command.Context())...)
+			var namesakes []string // each name is listed once, as the agent that `agent show` gives
+			for _, chats := range a.service.ChatAgents(command.Context()) {
+				if slices.ContainsFunc(agents, func(agent sdk.Agent) bool { return strings.EqualFold(agent.Name, chats.Name) }) {
+					namesakes = append(namesakes, chats.Name)
+				} else {
+					agents = append(agents, chats)
+				}
+			}
 			defer func() { // last, so that a long list does not scroll them away
 				for _, err := range broken {
 					fmt.Fprintln(os.Stderr, "Warning:", render.Printable(err.Error()))
@@ -37,6 +47,9 @@ func (a *app) agentListCommand() *cobra.Command {
 				return printJSON(agents)
 			}
 			render.Agents(os.Stdout, agents, os.Getenv)
+			for _, name := range namesakes {
+				fmt.Printf("\nChat uses its own built-in %s, not the one above.\n", name)
+			}
 			return nil
 		},
 	})
