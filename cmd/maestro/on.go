@@ -42,15 +42,12 @@ func (a *app) runs() anyRuns {
 // elsewhere is the runs of --on.
 type elsewhere struct{ *app }
 
-// lastWord is the [remote.EventLastWord] of the latest call, for which an [sdk.Run] has no place.
-var lastWord string
-
 func (e elsewhere) call(ctx context.Context, request remote.Request, events sdk.Emitter) (sdk.Run, error) {
 	request.On, request.Root, request.Colour = e.on, e.projectRoot, render.Colourful(os.Stderr)
-	lastWord = ""
+	e.lastWord = ""
 	return remote.Call(ctx, request, sdk.EmitterFunc(func(event sdk.Event) {
 		if event.Kind == remote.EventLastWord {
-			lastWord = event.Text
+			e.lastWord = event.Text
 		} else {
 			events.Emit(event)
 		}
@@ -99,8 +96,8 @@ func (a *app) mentionOn(run sdk.Run, err error) {
 	} else if a.on != "" && err == nil && run.Status != sdk.StatusCompleted {
 		fmt.Fprintf(os.Stderr, "Commands about this run need --on %s\n", render.ShellWord(a.on))
 	}
-	if err == nil && lastWord != "" {
-		fmt.Fprintln(os.Stderr, render.Printable(lastWord))
+	if err == nil && a.lastWord != "" {
+		fmt.Fprintln(os.Stderr, render.Printable(a.lastWord))
 	}
 }
 

@@ -47,6 +47,8 @@ type app struct {
 	json        bool
 	// on is the address of the machines that have the run, or empty.
 	on string
+	// lastWord is what those machines had to add about the run, for which an [sdk.Run] has no place.
+	lastWord string
 	// service and telemetry are set once the command line has been accepted.
 	service   *service.Service
 	telemetry *telemetry.Telemetry
