@@ -2,13 +2,18 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/maestro-workflows/maestro/sdk"
 )
 
 // project is a folder, with a home of its own, in which one tool runs one workload.
@@ -108,4 +113,13 @@ func (p *project) execute(ctx context.Context, program string, args ...string) (
 		err = fmt.Errorf("%s: %w\n%s", filepath.Base(program), failure, ending(said))
 	}
 	return took, out, err
+}
+
+func (p *project) newestRun(ctx context.Context) (string, error) {
+	_, out, err := p.execute(ctx, p.tool.path, "list", "--json")
+	var runs []sdk.Run
+	if err := cmp.Or(err, json.Unmarshal(out, &runs)); err != nil || len(runs) == 0 {
+		return "", cmp.Or(err, errors.New("the project has no run"))
+	}
+	return runs[0].ID, nil
 }

@@ -32,6 +32,7 @@ var otherRows = []row{
 	{"alive", func(b *bench, ctx context.Context) error { return b.laterRun(ctx, true) }, true},
 	{"exited", func(b *bench, ctx context.Context) error { return b.laterRun(ctx, false) }, true},
 	{"items", (*bench).reportItems, false},
+	{"wide", (*bench).wide, false},
 	{"memory", (*bench).oneStepMemory, false},
 	{"queue", func(b *bench, ctx context.Context) error { return b.reportQueue(ctx, b.out, b.tasks, b.backlog) }, false},
 	{"chat", func(b *bench, ctx context.Context) error {
