@@ -26,6 +26,10 @@ func PlayRole(args []string) {
 		}
 		os.Exit(0)
 	case len(args) == 2 && args[0] == PluginRole:
+		if args[1] == "exec" {
+			// A fork keeps its share of the scheduler until the child gets a core, and idles one meanwhile.
+			runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
+		}
 		for _, builtin := range Builtins {
 			if builtin.Name == args[1] {
 				serve.Main(builtin.Plugin())
