@@ -1,13 +1,12 @@
 package journal
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	fastjson "github.com/segmentio/encoding/json"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/maestro-workflows/maestro/core/secret"
 	"github.com/maestro-workflows/maestro/core/store"
@@ -23,55 +22,37 @@ type Stored struct {
 
 // Read returns the journal of the run with this whole id.
 func Read(from *store.Client, id string) (Stored, error) {
-	const batchesPerPart, recordsPerStep = 256, 3
-	var parts []*Stored
-	var decoders errgroup.Group
-	damaged := func(entry any, err error) error {
-		return fmt.Errorf("the journal of run %s is damaged at entry %v (%w): restore %s from a backup, or give the run up with `maestro prune %[1]s`", id, entry, err, from.Folder)
+	damaged := func(entry int, err error) error {
+		return fmt.Errorf("the journal of run %s is damaged at entry %d (%w): restore %s from a backup, or give the run up with `maestro prune %[1]s`", id, entry, err, from.Folder)
 	}
-	decode := func(entries []store.Entry) {
-		part := &Stored{Records: make([]Record, 0, recordsPerStep*len(entries))}
-		parts = append(parts, part)
-		decoders.Go(func() error {
-			for _, entry := range entries {
-				if err := part.Append(entry.Value); err != nil {
-					return damaged(entry.Key, err)
-				}
-			}
-			return nil
-		})
-	}
-	var entries []store.Entry
+	var batches [][]byte
+	room := 0 // growing the list of records would cost more than decoding them
 	for entry, err := range from.Journal(id) {
 		if err != nil {
 			return Stored{}, err
 		}
-		if number, _ := strconv.Atoi(entry.Key); number != len(parts)*batchesPerPart+len(entries) {
+		if number, _ := strconv.Atoi(entry.Key); number != len(batches) {
 			return Stored{}, damaged(number-1, errors.New("it is missing"))
 		}
-		if entries = append(entries, entry); len(entries) == batchesPerPart {
-			decode(entries)
-			entries = nil
+		batches, room = append(batches, entry.Value), room+likelyRecords(entry.Value)
+	}
+	stored := Stored{Records: make([]Record, 0, room)}
+	for i, batch := range batches {
+		if err := stored.Append(batch); err != nil {
+			return Stored{}, damaged(i, err)
 		}
+		batches[i] = nil
 	}
-	decode(entries)
-	if err := decoders.Wait(); err != nil {
-		return Stored{}, err
-	}
-	stored := joined(parts)
 	if len(stored.Records) == 0 || stored.Records[0].Header == nil {
 		return Stored{}, fmt.Errorf("the journal of run %s is missing its start", id)
 	}
 	return stored, nil
 }
 
-func joined(parts []*Stored) (whole Stored) {
-	lists := make([][]Record, len(parts))
-	for i, part := range parts {
-		lists[i], whole.batches = part.Records, whole.batches+part.batches
-	}
-	whole.Records = slices.Concat(lists...)
-	return whole
+// likelyRecords is too high only where an output looks like records, and then in proportion to its size.
+func likelyRecords(batch []byte) int {
+	const shortestRecord = len(`{"t":1700000000000000}`)
+	return min(bytes.Count(batch, []byte(`{"t":`)), len(batch)/shortestRecord)
 }
 
 // Append adds the next batch: the Records of what a [Sink] was given.
