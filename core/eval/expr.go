@@ -66,6 +66,9 @@ func New(name string, syntax hclsyntax.Expression, rule Rule, path cty.Value) *E
 	return e
 }
 
+// StandsAlone reports whether e has no names, calls or loops.
+func (e *Expr) StandsAlone() bool { return e.literal }
+
 // Range is the expression's place in its file.
 func (e *Expr) Range() hcl.Range { return e.Syntax.Range() }
 

@@ -32,12 +32,14 @@ type checker struct {
 	pluginLost bool
 	inputs     map[string]schemas.Prepared // by tool
 	results    map[string]*toolResult      // likewise
+	// plainArgs wait for checkPlainArgs.
+	plainArgs []*eval.Expr
 }
 
 // Check infers the type of every step, and checks every expression, agent and
 // tool of the files that were loaded.
 func (l *Loader) Check(catalog Catalog) {
-	c := &checker{l, catalog, l.lostPlugin(), map[string]schemas.Prepared{}, map[string]*toolResult{}}
+	c := &checker{Loader: l, catalog: catalog, pluginLost: l.lostPlugin(), inputs: map[string]schemas.Prepared{}, results: map[string]*toolResult{}}
 	c.declarations(&l.Config.Declarations, view{})
 	c.serving(&l.Config.Serving)
 	if l.Config.DefaultRunner != nil {
@@ -72,6 +74,7 @@ func (c *checker) workflow(w *Workflow) {
 	}
 	top := view{w: w, body: w.Body}
 	c.body(top)
+	c.checkPlainArgs()
 	for _, name := range slices.Sorted(maps.Keys(w.Locals)) {
 		c.local(w.Locals[name], w)
 	}
@@ -118,7 +121,9 @@ func (c *checker) step(s *Step, v view) {
 	}
 	c.prepareArguments(s)
 	for name, expr := range s.Attrs {
-		if !slices.Contains(outer, name) && !slices.Contains([]string{"for_each", "parallel", "until", "interval", "until_message", "output"}, name) {
+		if name == "args" && expr.StandsAlone() {
+			c.plainArgs = append(c.plainArgs, expr)
+		} else if !slices.Contains(outer, name) && !slices.Contains([]string{"for_each", "parallel", "until", "interval", "until_message", "output"}, name) {
 			c.expr(expr, v)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/hashicorp/hcl/v2"
@@ -49,6 +50,24 @@ func (c *checker) prepareArguments(s *Step) {
 			}
 		}
 	}
+}
+
+// checkPlainArgs checks on all cores the args that rest on nothing, which in a long
+// generated workflow are most of the work. Nothing else that is checked rests on them.
+func (c *checker) checkPlainArgs() {
+	const share = 256
+	found := make([]hcl.Diagnostics, len(c.plainArgs))
+	var checkers sync.WaitGroup
+	for from := 0; from < len(found); from += share {
+		checkers.Go(func() {
+			for i := from; i < min(from+share, len(found)); i++ {
+				found[i] = c.plainArgs[i].Check(nil)
+			}
+		})
+	}
+	checkers.Wait()
+	c.add(slices.Concat(found...))
+	c.plainArgs = nil
 }
 
 func (l *Loader) lostPlugin() bool {
