@@ -162,6 +162,31 @@ func TestEditorLeavesItsRunsToAServer(t *testing.T) {
 	e.call(false, "wait_for_run", e.start("workflow_who", nil), "the editor")
 }
 
+func TestEditorReadsTheEndOfALongLog(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{"w.hcl": `
+		step "group" {
+		  step "early" { command = ["echo", "first words"] }
+		}
+		step "late" {
+		  depends_on = [step.group]
+		  shell      = "seq 500000; echo last words"
+		}`})
+	id := p.run(0, "run", "w.hcl", "--json").result().ID
+	e := p.openEditor("", mcp.ClientOptions{})
+	for _, step := range []string{"", "late"} {
+		if text := e.call(false, "read_log", toolArgs{"id": id, "step": step}, "499999\n500000\nlast words"); !strings.HasPrefix(text, "…") {
+			t.Errorf("the log of %q is not marked as cut: %.50s", step, text)
+		}
+	}
+	for _, step := range []string{"group", "early"} {
+		if text := e.call(false, "read_log", toolArgs{"id": id, "step": step}, "first words"); strings.ContainsAny(text, "…5") {
+			t.Errorf("the log of %s is %.200s", step, text)
+		}
+	}
+	e.call(true, "read_log", toolArgs{"id": id, "step": "lat"}, "late")
+}
+
 func TestEditorPutsQuestionsToAPersonOnly(t *testing.T) {
 	t.Parallel()
 	for _, version := range []string{"2025-06-18", "2026-07-28"} {

@@ -142,7 +142,7 @@ func (r runs) readLog(ctx context.Context, _ *mcp.CallToolRequest, in logPart) (
 		return nil, nil, err
 	}
 	var log []rune
-	err = r.Logs(ctx, run.ID, in.Step, false, sdk.EmitterFunc(func(event sdk.Event) {
+	cut, err := r.endOfLog(ctx, run, in.Step, func(event sdk.Event) {
 		switch event.Kind {
 		case sdk.EventStdout, sdk.EventStderr, sdk.EventText:
 			log = append(log, []rune(event.Text)...)
@@ -150,12 +150,24 @@ func (r runs) readLog(ctx context.Context, _ *mcp.CallToolRequest, in logPart) (
 			log = append(log, []rune(fmt.Sprintf("\n[%s]\n", strings.Join(strings.Fields(fmt.Sprintf("%s %s %s %.200s", event.Step, event.Status, event.Tool, event.Text)), " ")))...)
 		}
 		log = log[max(len(log)-page, 0):]
-	}))
+	})
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(log) == page {
+	if len(log) == page || cut && len(log) > 0 {
 		log[0] = '…'
 	}
 	return asText(cmp.Or(strings.TrimSpace(string(log)), "Nothing has been written yet.")), nil, nil
+}
+
+// endOfLog reads a log from its start only for a step that is not named by its whole ID.
+func (r runs) endOfLog(ctx context.Context, run sdk.Run, step string, take sdk.EmitterFunc) (cut bool, _ error) {
+	if step != "" && !slices.ContainsFunc(run.Steps, func(s sdk.StepState) bool { return s.ID == step }) {
+		return false, r.Logs(ctx, run.ID, step, false, take)
+	}
+	tail, err := r.Tail(ctx, run.ID, step, 0)
+	for _, event := range tail.Events {
+		take(event)
+	}
+	return tail.Earlier > 0, err
 }
