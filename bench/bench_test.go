@@ -2,6 +2,7 @@ package main
 
 import (
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -30,13 +31,23 @@ func TestARunWithMissingStepsIsRefused(t *testing.T) {
 		}
 	}
 }
+
+// builtMaestro uses the packages that the other tests have compiled, which a build without cgo could not.
+func builtMaestro(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "maestro")
+	if _, err := output(t.Context(), "..", nil, "go", "build", "-o", path, "./cmd/maestro"); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 func TestEachTargetIsMeasured(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the benchmark needs Linux")
 	}
 	var out strings.Builder
 	rows := "one,chain,fan,calls,uneven,agents,stored,validate,resume"
-	err := run(t.Context(), strings.Fields("-rows "+rows+" -peers= -n 1 -steps 4 -items 4 -waiting 4 -stored 30 -wait 100ms -syncs=false"), &out)
+	err := run(t.Context(), strings.Fields("-maestro "+builtMaestro(t)+" -rows "+rows+" -peers= -n 1 -steps 4 -items 4 -waiting 4 -stored 30 -wait 100ms -syncs=false"), &out)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,6 +55,19 @@ func TestEachTargetIsMeasured(t *testing.T) {
 	judged := strings.Count(out.String(), "| met |") + strings.Count(out.String(), "| **missed** |")
 	if unknown := strings.Count(out.String(), "| not measured |"); judged != 12 || unknown != 10 {
 		t.Errorf("%d targets are judged and %d are not:\n%s", judged, unknown, &out)
+	}
+}
+
+func TestEachChannelAnswers(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the benchmark needs Linux")
+	}
+	var out strings.Builder
+	if err := run(t.Context(), strings.Fields("-maestro "+builtMaestro(t)+" -rows channels -n 1 -steps 10"), &out); err != nil {
+		t.Fatal(err)
+	}
+	if rows := strings.Count(out.String(), "\n| `"); rows != len(visits) {
+		t.Errorf("%d of %d requests are timed:\n%s", rows, len(visits), &out)
 	}
 }
 

@@ -19,6 +19,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/maestro-workflows/maestro/internal/standin/botapi"
 )
 
 const (
@@ -35,11 +37,12 @@ type chat struct {
 	model  *instantModel
 	url    string
 	client *http.Client
+	env    []string
 }
 
 // reportChat measures turns through the REST channel. The rows are "chat" and "session".
 func (b *bench) reportChat(ctx context.Context, w io.Writer, rows []string, turns, messages int) error {
-	c, stop, err := b.serveChat(ctx)
+	c, stop, err := b.serveChat(ctx, filepath.Join(b.root, "chat"), "")
 	if err != nil {
 		return err
 	}
@@ -56,13 +59,14 @@ func (b *bench) reportChat(ctx context.Context, w io.Writer, rows []string, turn
 	return err
 }
 
-func (b *bench) serveChat(ctx context.Context) (_ *chat, stop func(), _ error) {
+// serveChat serves the project in dir, with more in its maestro.hcl.
+func (b *bench) serveChat(ctx context.Context, dir, more string) (_ *chat, stop func(), _ error) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, nil, err
 	}
-	address, dir := free.Addr().String(), filepath.Join(b.root, "chat")
-	config := fmt.Sprintf("channel \"rest\" {\n  listen = %q\n}\n", address)
+	address := free.Addr().String()
+	config := fmt.Sprintf("channel \"rest\" {\n  listen = %q\n}\n%s", address, more)
 	if err := errors.Join(free.Close(), os.MkdirAll(filepath.Join(dir, "home"), 0o700), os.WriteFile(filepath.Join(dir, "maestro.hcl"), []byte(config), 0o600)); err != nil {
 		return nil, nil, err
 	}
@@ -71,13 +75,15 @@ func (b *bench) serveChat(ctx context.Context) (_ *chat, stop func(), _ error) {
 		return nil, nil, err
 	}
 	defer log.Close()
-	c := &chat{b, &instantModel{}, "http://" + address, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: chatSessions}}}
+	c := &chat{bench: b, model: &instantModel{}, url: "http://" + address, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: chatSessions}}}
 	api := httptest.NewServer(c.model)
 	server := exec.Command(b.maestro.path, "serve")
-	server.Dir, server.Stderr, server.Env = dir, log, []string{
+	c.env = []string{
 		"PATH=" + filepath.Join(dir, "home"), "HOME=" + filepath.Join(dir, "home"), b.marker(),
 		"ANTHROPIC_BASE_URL=" + api.URL, "ANTHROPIC_API_KEY=sk-ant-bench-dummy", "MAESTRO_API_TOKEN=" + chatToken, "DAILY_BUDGET_USD=100000",
+		"TELEGRAM_BOT_TOKEN=" + botapi.Token,
 	}
+	server.Dir, server.Stderr, server.Env = dir, log, c.env
 	if err := server.Start(); err != nil {
 		api.Close()
 		return nil, nil, err
@@ -100,24 +106,34 @@ func (b *bench) serveChat(ctx context.Context) (_ *chat, stop func(), _ error) {
 // turn sends a message of 100 bytes, and checks that the second agent has answered it.
 func (c *chat) turn(ctx context.Context, session string) (time.Duration, error) {
 	body := fmt.Sprintf(`{"message":%q,"sessionId":%q,"stream":false}`, strings.Repeat("And more? ", 10), session)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+"/chat", strings.NewReader(body))
-	if err != nil {
-		return 0, err
-	}
-	request.Header = http.Header{"Authorization": {"Bearer " + chatToken}, "Content-Type": {"application/json"}}
 	start := time.Now()
-	response, err := c.client.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
+	data, err := c.request(ctx, "POST /chat", body)
 	took := time.Since(start)
 	var answer struct{ Response string }
 	if err == nil && (json.Unmarshal(data, &answer) != nil || answer.Response != instantReply) {
-		err = fmt.Errorf("POST /chat gave %s: %.500s", response.Status, data)
+		err = fmt.Errorf("POST /chat gave %.500s", data)
 	}
 	return took, err
+}
+
+// request takes a route such as "GET /runs", and returns the body of a success.
+func (c *chat) request(ctx context.Context, route, body string) ([]byte, error) {
+	method, path, _ := strings.Cut(route, " ")
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = http.Header{"Authorization": {"Bearer " + chatToken}, "Content-Type": {"application/json"}}
+	response, err := c.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	data, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+		err = fmt.Errorf("%s gave %s: %.500s", route, response.Status, data)
+	}
+	return data, err
 }
 
 func (c *chat) reportDelay(ctx context.Context, w io.Writer) (err error) {

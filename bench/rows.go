@@ -33,6 +33,7 @@ var otherRows = []row{
 	{"exited", func(b *bench, ctx context.Context) error { return b.laterRun(ctx, false) }, true},
 	{"items", (*bench).reportItems, false},
 	{"wide", (*bench).wide, false},
+	{"channels", (*bench).channels, false},
 	{"memory", (*bench).oneStepMemory, false},
 	{"queue", func(b *bench, ctx context.Context) error { return b.reportQueue(ctx, b.out, b.tasks, b.backlog) }, false},
 	{"chat", func(b *bench, ctx context.Context) error {

@@ -39,12 +39,15 @@ func workflowOf(text func(size int) string) func(int) map[string]string {
 
 const first = "step \"s0\" {\n  command = [\"true\"]\n}\n"
 
+// sumsHCL is a chain of tool calls, each of which uses the result of the last.
+func sumsHCL(size int) string {
+	return "step \"s0\" {\n  tool = \"calculator\"\n  args = { expression = \"1\" }\n}\n" +
+		repeated(size-1, "step \"s%[2]d\" {\n  tool = \"calculator\"\n  args = { expression = \"${step.s%[1]d.output.result} + 1\" }\n}\n")
+}
+
 var sweeps = []sweep{{
 	what: "A chain of %d tool calls", size: 1000,
-	files: workflowOf(func(size int) string {
-		return "step \"s0\" {\n  tool = \"calculator\"\n  args = { expression = \"1\" }\n}\n" +
-			repeated(size-1, "step \"s%[2]d\" {\n  tool = \"calculator\"\n  args = { expression = \"${step.s%[1]d.output.result} + 1\" }\n}\n")
-	}),
+	files: workflowOf(sumsHCL),
 	calls: []call{
 		{"validate w.hcl", "w.hcl"}, {"fmt --check w.hcl", ""}, {"graph w.hcl", "s9"}, {"run w.hcl --json", `"completed"`},
 		{"status RUN", "s9"}, {"logs RUN", "s9"}, {"run w.hcl --json --from RUN", `"reused": true`}, {"stats", "w"}, {"prune RUN --json", "["},

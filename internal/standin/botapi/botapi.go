@@ -73,17 +73,23 @@ type Server struct {
 
 // Start serves until the test ends.
 func Start(t testing.TB) *Server {
+	s, stop := New()
+	t.Cleanup(stop)
+	return s
+}
+
+// New serves until stop is called.
+func New() (_ *Server, stop func()) {
 	s := &Server{
 		changed: make(chan struct{}), lastUpdate: 700_000, toasts: map[string]*string{},
 		overall: rate.NewLimiter(30, 30), chats: map[int64]*rate.Limiter{}, lastMinute: map[int64][]time.Time{},
 	}
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
-	t.Cleanup(func() {
+	s.URL = server.URL
+	return s, func() {
 		server.CloseClientConnections()
 		server.Close()
-	})
-	s.URL = server.URL
-	return s
+	}
 }
 
 // Intercept shows each call to f first, which may wait. A call that f fails has no effect.
