@@ -1,13 +1,12 @@
 package acp
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"unicode/utf8"
 
 	protocol "github.com/coder/acp-go-sdk"
@@ -32,14 +31,24 @@ func (c *client) readFile(asked protocol.ReadTextFileRequest) (any, *protocol.Re
 	if failure != nil && failure.Code == codeNotFound && c.says("gemini-cli") {
 		failure = nil
 	}
-	lines := slices.Collect(strings.Lines(string(data)))
 	if asked.Line != nil {
-		lines = lines[min(max(*asked.Line-1, 0), int64(len(lines))):]
+		data = data[lengthOfLines(data, *asked.Line-1):]
 	}
 	if asked.Limit != nil {
-		lines = lines[:min(max(*asked.Limit, 0), int64(len(lines)))]
+		data = data[:lengthOfLines(data, *asked.Limit)]
 	}
-	return protocol.ReadTextFileResponse{Content: strings.Join(lines, "")}, failure
+	return protocol.ReadTextFileResponse{Content: string(data)}, failure
+}
+
+// lengthOfLines is that of the first count lines, or of all if there are fewer.
+func lengthOfLines(text []byte, count int64) (length int) {
+	for line := range bytes.Lines(text) {
+		if count <= 0 {
+			break
+		}
+		length, count = length+len(line), count-1
+	}
+	return length
 }
 
 func (c *client) writeFile(asked protocol.WriteTextFileRequest) (any, *protocol.RequestError) {
