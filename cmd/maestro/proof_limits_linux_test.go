@@ -189,6 +189,7 @@ func functionLimits() []statedLimit {
 		{name: "regexall", under: 1_000_000, over: 10_000_000, code: 1, says: many, long: "under over", try: measuresLength(`regexall("\n", ` + lines + `)`)},
 		{name: "matches in replace", under: 1_000_000, over: 10_000_000, code: 1, says: many, long: "under over", try: measuresLength(`replace(` + lines + `, "/\n/", "")`)},
 		{name: "csvdecode", under: 1_000_000, over: 10_000_000, code: 1, says: many, long: "under over", memory: 2048, try: measuresLength(`csvdecode(replace(` + lines + `, "\n", "a\n"))`)},
+		{name: "digits in parseint", under: 1000, over: 10_000, code: 1, says: "at most 1000 digits", try: measuresLength(`"${parseint(replace(format("%${$N}s", ""), " ", "9"), 10)} x"`)},
 		{name: "a width in format", under: 10_000, over: 1 << 50, code: 1, says: "at most 10000", try: measuresLength(`format("%${$N}s", "")`)},
 	}
 }
@@ -337,7 +338,7 @@ func highWaterMiB(pid int) (size int) {
 // Just under each limit the work is done, and far over it comes a refusal that names it, all under a cap on memory.
 func TestProofLimits(t *testing.T) {
 	t.Parallel()
-	for _, limits := range [][]statedLimit{languageLimits(), functionLimits(), fileLimits(), wasmLimits()} {
+	for _, limits := range [][]statedLimit{languageLimits(), functionLimits(), fileLimits(), wasmLimits(), peerLimits()} {
 		for _, l := range limits {
 			for _, side := range []struct {
 				name, says string
