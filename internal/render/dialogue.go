@@ -125,8 +125,8 @@ func (d *dialogue) castAs(agent string) (title string, st style) {
 
 func (d *dialogue) leave(s *speaker, step *openStep, event sdk.Event, output string) {
 	const maxOutputLines = 8
-	if lines := strings.Split(scrubbed(output), "\n"); output != "" {
-		for _, line := range lines[max(len(lines)-maxOutputLines, 0):] {
+	if output != "" {
+		for _, line := range lastLines(scrubbed(output), maxOutputLines) {
 			d.brief(s, faint, untab(line))
 		}
 	}

@@ -36,9 +36,10 @@ func untab(text string) string { return strings.ReplaceAll(text, "\t", "    ") }
 // wrong, and the last ones usually say why.
 func excerpt(text string, limit int) []string {
 	const head, maxBytes = 2, 500
-	lines := strings.Split(scrubbed(text), "\n")
-	if extra := len(lines) - limit; extra > 0 {
-		lines = slices.Replace(lines, head, head+extra+1, fmt.Sprintf("… %d more lines", extra+1))
+	text = scrubbed(text)
+	lines := strings.SplitN(text, "\n", limit+1)
+	if extra := strings.Count(text, "\n") + 1 - limit; extra > 0 {
+		lines = slices.Concat(lines[:head], []string{fmt.Sprintf("… %d more lines", extra+1)}, lastLines(text, limit-head-1))
 	}
 	for i, line := range lines {
 		if len(line) > maxBytes {
@@ -47,6 +48,18 @@ func excerpt(text string, limit int) []string {
 		lines[i] = untab(line)
 	}
 	return lines
+}
+
+// lastLines does not split the rest of text, which may have millions.
+func lastLines(text string, count int) []string {
+	start := len(text)
+	for ; count > 0 && start >= 0; count-- {
+		start = strings.LastIndexByte(text[:start], '\n')
+	}
+	if start == len(text) {
+		return nil
+	}
+	return strings.Split(text[start+1:], "\n")
 }
 
 func widthOf(text string) int {

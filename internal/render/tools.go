@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/maestro-workflows/maestro/sdk"
@@ -12,7 +13,7 @@ func Tools(w io.Writer, tools []sdk.ToolSpec, getenv func(string) string) {
 	defer r.out.Flush()
 	rows := make([][]span, len(tools))
 	for i, tool := range tools {
-		rows[i] = []span{{normal, label(tool.Name)}, {normal, string(tool.Access)}, {faint, firstLine(tool.Description)}}
+		rows[i] = []span{{normal, label(tool.Name)}, {normal, string(cmp.Or(tool.Access, sdk.AccessNone))}, {faint, firstLine(tool.Description)}}
 	}
 	r.table([]column{{"NAME", false}, {"ACCESS", false}, {"DESCRIPTION", false}}, rows)
 }
