@@ -327,3 +327,11 @@ func TestNothingHostileIsShown(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAToolThatNamesNoAccessNeedsNone(t *testing.T) {
+	var out bytes.Buffer
+	Tools(&out, []sdk.ToolSpec{{Name: "words.count", Description: "Counts."}}, func(string) string { return "" })
+	if want := "words.count  none    Counts."; !strings.Contains(out.String(), want) {
+		t.Errorf("got %q, want %q in it", out.String(), want)
+	}
+}
