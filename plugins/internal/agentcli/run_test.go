@@ -194,6 +194,8 @@ func TestProbeFindsTheProgramWithoutStartingIt(t *testing.T) {
 		{"variable", []string{path, variable}, nil, r.dir + "/variable"},
 		{"setting", []string{path, variable}, object{"command": r.dir + "/setting"}, r.dir + "/setting"},
 		{"not installed", []string{"PATH=" + r.tmp}, nil, "npm install -g @github/copilot"},
+		{"named, and not installed", []string{"PATH=" + r.tmp}, object{"command": "copilot"}, "npm install -g @github/copilot"},
+		{"wrong setting", []string{path}, object{"command": "kopilot"}, "): correct the runner's command"},
 		{"wrong variable", []string{path, variable + "x"}, nil, "correct COPILOT_CLI_PATH"},
 		{"wrong time", []string{path}, object{"idle_timeout": "soon"}, `idle_timeout of runner copilot is "soon"`},
 	} {

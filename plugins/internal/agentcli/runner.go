@@ -159,12 +159,14 @@ func (c CLI) settings(setup sdk.Setup) (s settings, err error) {
 	if s.idle, err = time.ParseDuration(cmp.Or(s.IdleTimeout, defaultIdleTimeout.String())); err != nil || s.idle <= 0 {
 		return s, sdk.Permanentf(`the idle_timeout of runner %s is %q: give a time such as "10m"`, c.Name, s.IdleTimeout)
 	}
-	cure := "correct the runner's command"
+	cure, install := "correct the runner's command", "install it with `"+c.Install+"`, or "
 	if len(s.Command) == 0 {
-		s.Command, cure = Command{c.Program}, "install it with `"+c.Install+"`, or set the runner's command"
+		s.Command, cure = Command{c.Program}, install+"set the runner's command"
 		if path := os.Getenv(c.PathVariable); path != "" {
 			s.Command, cure = Command{path}, "correct "+c.PathVariable
 		}
+	} else if s.Command[0] == c.Program {
+		cure = install + cure
 	}
 	path, err := exec.LookPath(s.Command[0])
 	if err != nil {
