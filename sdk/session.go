@@ -16,7 +16,7 @@ type Sessions interface {
 	Directory(ctx context.Context, session string) (string, error)
 	SetDirectory(ctx context.Context, session, dir string) error
 
-	// Budget is the day's, for all sessions together. Override lifts it for an hour.
+	// Budget is the day's, for all sessions together. Override lifts it for an hour; a tool may not.
 	Budget(ctx context.Context) (DailyBudget, error)
 	Override(ctx context.Context) (DailyBudget, error)
 }

@@ -44,12 +44,18 @@ func (h toolHost) State() sdk.State {
 }
 
 func (h toolHost) Sessions() sdk.Sessions {
-	return sessions{h.Service, func(name string) error {
+	return toolSessions{sessions{h.Service, func(name string) error {
 		if own := h.caller.header.Origin.Session; name != own || own == "" {
 			return invalidf("this tool works only in a conversation, and only on that one")
 		}
 		return nil
-	}}
+	}}}
+}
+
+type toolSessions struct{ sessions }
+
+func (toolSessions) Override(context.Context) (sdk.DailyBudget, error) {
+	return sdk.DailyBudget{}, invalidf("only a person lifts the budget")
 }
 
 func (h toolHost) Start(ctx context.Context, request sdk.StartRequest, events sdk.Emitter) (sdk.Run, error) {
