@@ -260,7 +260,7 @@ func wasmLimits() []statedLimit {
 		}
 	}
 	return []statedLimit{
-		{name: "WASM output that fits", under: 32*mib - 100, long: "under", try: probing(`memory = "512MiB"`, "echo", `replace(indent($N, "\n"), "\n", "")`)},
+		{name: "WASM output that fits", under: 32*mib - 100, long: "under", memory: 2048, try: probing(`memory = "512MiB"`, "echo", `replace(indent($N, "\n"), "\n", "")`)},
 		{name: "WASM output without end", over: 1, code: 1, says: "limit of 32 MiB", long: "over", try: probing("", "flood", `""`)},
 		{name: "WASM memory", over: 1, code: 1, says: "memory limit of 256MiB", long: "over", try: probing("", "hoard", `""`)},
 		{name: "WASM time", over: 1, code: 1, says: "timeout of 1s", long: "over", try: probing(`timeout = "1s"`, "loop", `""`)},
