@@ -106,13 +106,8 @@ func (s *Service) checkServing(ctx context.Context) error {
 			if _, err := block.Secret.Value(configScope{serving: c}); err != nil {
 				c.Errorf(block.Range, "Invalid trigger", "%s", eval.Sentence(namingAllUnset(err, c.vault, block.Secret)))
 			}
-			if block.Inputs == nil {
-				continue
-			}
-			for _, use := range block.Inputs.Secrets() { // without an event they cannot be evaluated
-				if _, err := c.vault.Get(use.Name); err != nil {
-					c.Errorf(use.Range, "Secret is not set", "%s", eval.Sentence(err))
-				}
+			if block.Inputs != nil { // without an event they cannot be evaluated
+				c.checkSecrets(c.vault, block.Inputs.Secrets())
 			}
 		}
 	}

@@ -92,7 +92,7 @@ func namingAllUnset(err error, vault *secret.Vault, exprs ...*eval.Expr) error {
 			continue
 		}
 		for _, use := range expr.Secrets() {
-			if _, missing := vault.Get(use.Name); missing != nil {
+			if _, missing := vault.Get(use.Name); missing != nil && !use.Optional {
 				unset[use.Name] = true
 			}
 		}

@@ -161,16 +161,16 @@ func (x *execution) fillHeader(inputs map[string]cty.Value) (err error) {
 // checkExecutable checks what the run needs of this machine.
 func (x *execution) checkExecutable(ctx context.Context) {
 	x.checkInstalled()
-	x.checkSecrets()
+	x.checkSecrets(x.run.Vault, x.Secrets)
 	x.checkOptions()
 	x.checkServers(ctx)
 	x.checkRunners(ctx)
 }
 
-func (x *execution) checkSecrets() {
-	for _, use := range x.Secrets {
-		if _, err := x.run.Vault.Get(use.Name); err != nil && !use.Optional {
-			x.Errorf(use.Range, "Secret is not set", "%s", eval.Sentence(err))
+func (p *program) checkSecrets(vault *secret.Vault, uses []eval.SecretUse) {
+	for _, use := range uses {
+		if _, err := vault.Get(use.Name); err != nil && !use.Optional {
+			p.Errorf(use.Range, "Secret is not set", "%s", eval.Sentence(err))
 		}
 	}
 }
