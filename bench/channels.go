@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -91,7 +90,6 @@ func (b *bench) visitAll(ctx context.Context, size int) (medians []time.Duration
 				return nil, err
 			}
 		}
-		slices.Sort(taken)
 		medians = append(medians, median(taken))
 	}
 	return medians, nil
@@ -115,7 +113,7 @@ func (b *bench) serveChannels(ctx context.Context, size int) (s *served, run str
 	var stopBot, stopServer func()
 	s.bot, stopBot = botapi.New()
 	// Each message comes from a user of its own, since a chat gets only one a second.
-	config := fmt.Sprintf("channel \"telegram\" {\n  allow = range(1, 1000)\n  api_url = %q\n}\n", s.bot.URL)
+	config := fmt.Sprintf("channel \"telegram\" {\n  allow = range(1, 1000)\n  api_url = %q\n  token = %q\n}\n", s.bot.URL, botapi.Token)
 	if s.chat, stopServer, err = b.serveChat(ctx, p.path(), config); err != nil {
 		stopBot()
 		return nil, "", nil, err

@@ -19,8 +19,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"github.com/maestro-workflows/maestro/internal/standin/botapi"
 )
 
 const (
@@ -81,7 +79,6 @@ func (b *bench) serveChat(ctx context.Context, dir, more string) (_ *chat, stop 
 	c.env = []string{
 		"PATH=" + filepath.Join(dir, "home"), "HOME=" + filepath.Join(dir, "home"), b.marker(),
 		"ANTHROPIC_BASE_URL=" + api.URL, "ANTHROPIC_API_KEY=sk-ant-bench-dummy", "MAESTRO_API_TOKEN=" + chatToken, "DAILY_BUDGET_USD=100000",
-		"TELEGRAM_BOT_TOKEN=" + botapi.Token,
 	}
 	server.Dir, server.Stderr, server.Env = dir, log, c.env
 	if err := server.Start(); err != nil {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/maestro-workflows/maestro/internal/testenv"
 )
 
 // sweep is a series of commands in one project, which is timed at a size and at ten times that.
@@ -164,8 +166,8 @@ func (b *bench) sweep(ctx context.Context, s sweep, size int) (taken []time.Dura
 
 // pluginFirstUse times the install of a WASM plugin in Go, the largest kind, and its first two calls.
 func (b *bench) pluginFirstUse(ctx context.Context) error {
-	module := filepath.Join(b.root, "words.wasm")
-	if _, err := output(ctx, ".", []string{"GOOS=wasip1", "GOARCH=wasm"}, "go", "build", "-C", "examples/plugins/words", "-o", module, "."); err != nil {
+	module, err := testenv.BuildWASM("examples/plugins/words", b.root)
+	if err != nil {
 		return err
 	}
 	use := call{`tool call words.count {"text":"one"}`, "1"}
