@@ -31,8 +31,15 @@ var noInput = sync.OnceValue(func() io.Reader {
 // background processes, or break their pipes and drop unread output.
 type pipes struct {
 	childEnds []*os.File
-	outputs   []*os.File
-	copying   sync.WaitGroup
+	// An output is unread until it gets a goroutine, which one that stays empty may never need.
+	unread  []output
+	outputs []*os.File
+	copying sync.WaitGroup
+}
+
+type output struct {
+	pipe   readEnd
+	target io.Writer
 }
 
 func (p *pipes) connect(cmd *exec.Cmd, command Command) (err error) {
@@ -78,29 +85,44 @@ func (p *pipes) drain(target io.Writer) (io.Writer, error) {
 			return nil, err
 		}
 	}
-	ours, theirs := ends.ours, ends.theirs
-	p.childEnds = append(p.childEnds, theirs)
-	p.outputs = append(p.outputs, ours)
-	p.copying.Add(1)
-	go func() {
-		defer ours.Close()
-		atEnd := deliver(target, ours)
-		p.copying.Done()
-		if !atEnd {
-			discard(ours)
-		}
-	}()
-	return theirs, nil
+	p.childEnds = append(p.childEnds, ends.theirs)
+	p.unread = append(p.unread, output{ends.ours, target})
+	return ends.theirs, nil
 }
 
-type pipeEnds struct{ ours, theirs *os.File }
+// read gives an output a goroutine, which closes its pipe.
+func (p *pipes) read(o output) {
+	pipe := o.pipe.file()
+	p.outputs = append(p.outputs, pipe)
+	p.copying.Add(1)
+	go func() {
+		defer pipe.Close()
+		atEnd := deliver(o.target, pipe)
+		p.copying.Done()
+		if !atEnd {
+			discard(pipe)
+		}
+	}()
+}
+
+func (p *pipes) readAll() {
+	for _, o := range p.unread {
+		p.read(o)
+	}
+	p.unread = nil
+}
+
+type pipeEnds struct {
+	ours   readEnd
+	theirs *os.File
+}
 
 // sparePipes are for the next child, and were made while an earlier one ran.
 var sparePipes = make(chan pipeEnds, 2)
 
 // makeSpares replaces the pipes that this child took.
 func (p *pipes) makeSpares() {
-	for range min(len(p.outputs), cap(sparePipes)-len(sparePipes)) {
+	for range min(len(p.unread), cap(sparePipes)-len(sparePipes)) {
 		ours, theirs, err := outputPipe()
 		if err != nil {
 			return // the next child meets the same error
@@ -108,7 +130,7 @@ func (p *pipes) makeSpares() {
 		select {
 		case sparePipes <- pipeEnds{ours, theirs}:
 		default:
-			_, _ = ours.Close(), theirs.Close()
+			_, _ = ours.file().Close(), theirs.Close()
 		}
 	}
 }

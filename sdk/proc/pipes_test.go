@@ -10,10 +10,11 @@ import (
 func TestOutputThatWaitsPastTheDeadlineIsDelivered(t *testing.T) {
 	for name, want := range map[string]string{"nothing": "", "a line": "the last line\n"} {
 		t.Run(name, func(t *testing.T) {
-			ours, theirs, err := outputPipe()
+			end, theirs, err := outputPipe()
 			if err != nil {
 				t.Fatal(err)
 			}
+			ours := end.file()
 			defer ours.Close()
 			defer theirs.Close()
 			leave := func() {

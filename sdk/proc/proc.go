@@ -63,7 +63,17 @@ type Process struct {
 var ownTag = sync.OnceValue(rand.Text)
 
 // Start starts a child. The caller must call Wait.
-func Start(command Command) (*Process, error) {
+func Start(command Command) (*Process, error) { return reading(attach(command)) }
+
+// reading takes a child's output from now on, since its Wait may come much later.
+func reading(p *Process, err error) (*Process, error) {
+	if err == nil {
+		p.pipes.readAll()
+	}
+	return p, err
+}
+
+func attach(command Command) (*Process, error) {
 	tag := ownTag() + rand.Text()
 	command.Env = append(slices.Clip(command.Env), tagsVariable+"="+lookup(command.Env, tagsVariable)+":"+tag)
 	return start(command, tag, childAttributes())
@@ -72,10 +82,10 @@ func Start(command Command) (*Process, error) {
 // Detach starts a child that outlives this process and belongs to no step.
 func Detach(command Command) (*Process, error) {
 	command.Env = without(command.Env, tagsVariable, ownerVariable, StepKeyVariable)
-	return start(command, "", detachedAttributes())
+	return reading(start(command, "", detachedAttributes()))
 }
 
-func start(command Command, tag string, attributes *attributes) (*Process, error) {
+func start(command Command, tag string, attributes *attributes) (_ *Process, err error) {
 	path, err := lookPath(command)
 	if err != nil {
 		return nil, err
@@ -88,6 +98,11 @@ func start(command Command, tag string, attributes *attributes) (*Process, error
 		tag: tag,
 	}
 	defer p.pipes.closeChildEnds()
+	defer func() {
+		if err != nil {
+			p.pipes.readAll() // which closes them
+		}
+	}()
 	handed, err := handOver(p.cmd, command.Files)
 	defer handed()
 	if err := cmp.Or(err, checkBatch(p.cmd), p.pipes.connect(p.cmd, command)); err != nil {
@@ -105,7 +120,7 @@ func Run(ctx context.Context, command Command) (Exit, error) {
 	if err := ctx.Err(); err != nil {
 		return Exit{}, err
 	}
-	p, err := Start(command)
+	p, err := attach(command)
 	if err != nil {
 		return Exit{}, err
 	}
@@ -131,7 +146,8 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 func (p *Process) Wait() Exit {
 	p.waited.Do(func() {
 		p.pipes.makeSpares()
-		awaitExit(p.PID())
+		p.pipes.awaitExit(p.cmd.Process)
+		p.pipes.readAll()
 		_ = p.cmd.Wait() // the state says all that the error does
 		children.forget(p)
 		p.exit = exitOf(p.cmd.ProcessState)

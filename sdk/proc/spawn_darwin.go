@@ -2,6 +2,7 @@ package proc
 
 import "os"
 
-func outputPipe() (ours, theirs *os.File, err error) { return os.Pipe() }
-
-func awaitExit(int) {}
+func outputPipe() (ours readEnd, theirs *os.File, err error) {
+	ours.pipe, theirs, err = os.Pipe()
+	return ours, theirs, err
+}
