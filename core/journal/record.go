@@ -46,7 +46,7 @@ type Record struct {
 	Tree json.RawMessage `json:"tree,omitempty"`
 	Talk *Talk           `json:"talk,omitempty"`
 
-	// plain says that it was read from a batch without markers, which spares copying it.
+	// plain says that its batch has no markers, which spares copying it.
 	plain bool
 }
 

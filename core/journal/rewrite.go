@@ -20,6 +20,14 @@ func masked(record Record, vault *secret.Vault) Record {
 	return rewriter{vault.Mask, vault.MaskJSON}.record(record)
 }
 
+// notePlain marks the records of a batch that has no markers.
+func notePlain(records []Record, batch []byte) {
+	plain := !secret.HasMarker(batch)
+	for i := range records {
+		records[i].plain = plain
+	}
+}
+
 // shown returns a masked record as a person should see it.
 func shown(record Record) Record {
 	if record.plain {

@@ -62,11 +62,7 @@ func (s *Stored) Append(batch []byte) error {
 		clear(s.Records[len(s.Records):cap(s.Records)])
 		return err
 	}
-	if !secret.HasMarker(batch) {
-		for i := range records {
-			records[i].plain = true
-		}
-	}
+	notePlain(records, batch)
 	s.Records = append(s.Records, records...)
 	s.batches, s.view = s.batches+1, nil
 	return nil

@@ -80,16 +80,20 @@ func (w *Writer) Sync(mark int) error {
 	return w.err
 }
 
-func (w *Writer) append(records []Record, consumed []string) (err error) {
+func (w *Writer) append(records []Record, consumed []string) error {
 	summarise := false
 	for i := range records {
 		records[i] = masked(records[i], w.vault)
-		w.view.add(shown(records[i]))
 		summarise = summarise || records[i].spends()
 	}
+	encoded, err := encode(records)
+	notePlain(records, encoded)
+	for _, record := range records {
+		w.view.add(shown(record))
+	}
 	run := w.view.run
-	batch := store.Batch{Run: run.ID, Number: w.batches, Started: run.StartedAt.UnixNano(), Consumed: consumed}
-	if batch.Records, err = encode(records); err == nil && (summarise || w.view.news) {
+	batch := store.Batch{Run: run.ID, Number: w.batches, Records: encoded, Started: run.StartedAt.UnixNano(), Consumed: consumed}
+	if err == nil && (summarise || w.view.news) {
 		batch.Summary, err = encode(w.view.Summary())
 		batch.Spent = w.view.daily
 	}
