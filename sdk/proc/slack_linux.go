@@ -9,12 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const relaxedSlack = time.Millisecond
+const relaxedSlack = 2 * time.Millisecond
 
 // usersSlack is the timer slack that this process had before [RelaxTimers], or 0.
 var usersSlack atomic.Uintptr
 
-// RelaxTimers lets the kernel fire this process's timers up to a millisecond late.
+// RelaxTimers lets the kernel fire this process's timers up to two milliseconds late.
 // Go's runtime naps for microseconds around each system call, and in a virtual
 // machine those timers cost more than a short step does. Children keep the
 // usual precision. It has no effect in a program that uses cgo.

@@ -15,12 +15,14 @@ func TestChildrenKeepTheUsersTimerSlack(t *testing.T) {
 	if err != nil {
 		t.Skip(err)
 	}
-	// RelaxTimers does nothing under cgo, so this thread, which ends with the test, is relaxed by hand.
+	// RelaxTimers does nothing under cgo, so this thread is relaxed by hand.
 	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
 	usersSlack.Store(uintptr(slack))
 	defer usersSlack.Store(0)
 	setSlack(uintptr(relaxedSlack))
+	defer setSlack(uintptr(slack))
 
 	var out strings.Builder
 	if _, err := Run(context.Background(), Command{Args: []string{"/bin/cat", "/proc/self/timerslack_ns"}, Stdout: &out}); err != nil || out.String() != string(before) {
