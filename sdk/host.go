@@ -185,7 +185,9 @@ type Filter struct {
 	Limit  int    `json:"limit,omitempty"`
 	// Session is as in [Origin].
 	Session string `json:"session,omitempty"`
-	Name    string `json:"name,omitempty"`
+	// Sessionless leaves out the runs that belong to a conversation.
+	Sessionless bool   `json:"sessionless,omitempty"`
+	Name        string `json:"name,omitempty"`
 	// Search has words that must each be in the run's id, name, title, error, trigger or session, in any case.
 	Search string `json:"search,omitempty"`
 	// Cursor is the [Run.Cursor] of the run after which to go on.

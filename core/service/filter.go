@@ -26,7 +26,7 @@ func (s *Service) listedAfter(cursor string) (iter.Seq2[store.Entry, error], err
 func picks(filter sdk.Filter, run sdk.Run) bool {
 	return cmp.Or(filter.Status, run.Status) == run.Status && cmp.Or(filter.Kind, run.Kind) == run.Kind &&
 		cmp.Or(filter.Name, run.Name) == run.Name && cmp.Or(filter.Session, run.Origin.Session) == run.Origin.Session &&
-		(filter.Search == "" || mentions(run, filter.Search))
+		(!filter.Sessionless || run.Origin.Session == "") && (filter.Search == "" || mentions(run, filter.Search))
 }
 
 func mentions(run sdk.Run, search string) bool {

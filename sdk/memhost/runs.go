@@ -161,7 +161,7 @@ func fits(run *sdk.Run, f sdk.Filter) bool {
 	text := strings.ToLower(strings.Join([]string{run.ID, run.Name, run.Title, *cmp.Or(run.Error, new("")), run.Origin.Trigger, run.Origin.Session}, " "))
 	return cmp.Or(f.Status, run.Status) == run.Status && cmp.Or(f.Kind, run.Kind) == run.Kind &&
 		cmp.Or(f.Name, run.Name) == run.Name && cmp.Or(f.Session, run.Origin.Session) == run.Origin.Session &&
-		(f.Cursor == "" || run.Cursor() < f.Cursor) &&
+		(!f.Sessionless || run.Origin.Session == "") && (f.Cursor == "" || run.Cursor() < f.Cursor) &&
 		!slices.ContainsFunc(strings.Fields(strings.ToLower(f.Search)), func(word string) bool { return !strings.Contains(text, word) })
 }
 

@@ -105,19 +105,13 @@ func (r runs) list(ctx context.Context, _ *mcp.CallToolRequest, in listing) (*mc
 		return nil, nil, fmt.Errorf("there is no status %q, only %v", in.Status, statuses)
 	}
 	limit := min(cmp.Or(max(in.Limit, 0), defaultListed), maxListed)
-	for asked := limit; ; asked *= 4 {
-		all, err := r.List(ctx, sdk.Filter{Status: in.Status, Limit: asked})
-		if err != nil {
-			return nil, nil, err
-		}
-		listed := []brief{}
-		for _, run := range all {
-			if !isPrivate(run) && len(listed) < limit {
-				listed = append(listed, briefOf(run))
-			}
-		}
-		if len(listed) == limit || len(all) < asked {
-			return asJSON(map[string]any{"runs": listed}), nil, nil
-		}
+	found, err := r.List(ctx, sdk.Filter{Status: in.Status, Sessionless: true, Limit: limit})
+	if err != nil {
+		return nil, nil, err
 	}
+	listed := []brief{}
+	for _, run := range found {
+		listed = append(listed, briefOf(run))
+	}
+	return asJSON(map[string]any{"runs": listed}), nil, nil
 }
