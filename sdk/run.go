@@ -21,6 +21,11 @@ const (
 	StatusSkipped     Status = "skipped"
 )
 
+// RunStatuses returns those that a run can have.
+func RunStatuses() []Status {
+	return []Status{StatusPending, StatusRunning, StatusWaiting, StatusCompleted, StatusFailed, StatusCancelled, StatusInterrupted}
+}
+
 // Ended reports whether the status is completed, failed or cancelled. A run
 // that is resumed ends again, with a later EndedAt.
 func (s Status) Ended() bool {

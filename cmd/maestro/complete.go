@@ -87,18 +87,17 @@ func oneOf(words ...string) cobra.CompletionFunc { return cobra.FixedCompletions
 // runsBut offers the runs that have none of these statuses, newest first.
 func (a *app) runsBut(unfit ...sdk.Status) completer {
 	return func(o *offers) {
-		runs, _ := a.service.Runs().List(o.command.Context(), sdk.Filter{})
+		fit := slices.DeleteFunc(sdk.RunStatuses(), func(status sdk.Status) bool { return slices.Contains(unfit, status) })
+		runs, _ := a.service.RunsLike(o.command.Context(), o.typed, maxOffered, fit...)
 		for _, run := range runs {
-			if !slices.Contains(unfit, run.Status) {
-				o.add(run.ID, run.Name+", "+string(run.Status))
-			}
+			o.add(run.ID, run.Name+", "+string(run.Status))
 		}
 	}
 }
 
 // runsThatAsk also offers a run that goes on with other steps while one waits.
 func (a *app) runsThatAsk(o *offers) {
-	runs, _ := a.service.Runs().List(o.command.Context(), sdk.Filter{})
+	runs, _ := a.service.RunsLike(o.command.Context(), o.typed, 0, sdk.StatusWaiting, sdk.StatusRunning, sdk.StatusInterrupted)
 	for _, run := range runs {
 		if run.Status == sdk.StatusRunning || run.Status == sdk.StatusInterrupted {
 			run, _ = a.service.Runs().Get(o.command.Context(), run.ID)

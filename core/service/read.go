@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/maestro-workflows/maestro/core/journal"
@@ -26,37 +25,6 @@ func (s *Service) get(id string) (sdk.Run, error) {
 		return sdk.Run{}, err
 	}
 	return journal.Fold(stored.Records).Run(held || s.store.Held(id)), nil
-}
-
-func (s runs) List(ctx context.Context, filter sdk.Filter) ([]sdk.Run, error) {
-	entries, err := s.listedAfter(filter.Cursor)
-	if err != nil {
-		return nil, err
-	}
-	listed := []sdk.Run{}
-	for entry, err := range entries {
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		run, err := summaryOf(entry)
-		if err == nil && run.Status == sdk.StatusRunning && !s.store.Held(run.ID) {
-			// One journal that cannot be read must not hide all runs.
-			run.Status = sdk.StatusInterrupted
-			if whole, unread := s.get(run.ID); unread == nil {
-				run = whole
-				run.Steps, run.Inputs = nil, nil
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-		if picks(filter, run) {
-			if listed = append(listed, run); len(listed) == filter.Limit {
-				break
-			}
-		}
-	}
-	return listed, nil
 }
 
 func (s runs) Changes(ctx context.Context, cursor string, wait bool) (sdk.Changes, error) {

@@ -44,7 +44,7 @@ func (s *Service) StatsWith(ctx context.Context, since time.Time, unstored []sdk
 			}
 		}
 	}
-	for run, err := range s.summaries(s.store.Recent()) {
+	for run, err := range s.summaries(s.store.Summaries()) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return sdk.Stats{}, err
 		}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"encoding/json"
 	"fmt"
 	"iter"
 
@@ -36,6 +37,7 @@ func (s *Service) decodeSummary(entry store.Entry, err error) (run sdk.Run, _ er
 }
 
 func summaryOf(entry store.Entry) (run sdk.Run, err error) {
+	run.Outputs = map[string]json.RawMessage{} // one that the decoder makes takes kilobytes
 	if err := fastjson.Unmarshal(entry.Value, &run); err != nil {
 		return run, fmt.Errorf("the summary of run %s is damaged: %w", entry.Key, err)
 	}

@@ -25,19 +25,6 @@ func (c *Client) Journal(run string) iter.Seq2[Entry, error] {
 	return c.pages("Journal", Query{Run: run})
 }
 
-// Recent yields every run's id and summary, newest first.
-func (c *Client) Recent() iter.Seq2[Entry, error] { return c.recentFrom("") }
-
-// Earlier yields what [Client.Recent] has after a run, which need not be stored any more.
-func (c *Client) Earlier(run string, started int64) iter.Seq2[Entry, error] {
-	return c.recentFrom(strings.TrimPrefix(recencyKey(run, started), recencyKeys) + "\x00")
-}
-
-func (c *Client) recentFrom(key string) iter.Seq2[Entry, error] {
-	const firstPage = 32
-	return c.pages("Recent", Query{From: key, Limit: firstPage})
-}
-
 func (c *Client) pages(operation string, query Query) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for more := c.Exists(); more; {
@@ -51,7 +38,7 @@ func (c *Client) pages(operation string, query Query) iter.Seq2[Entry, error] {
 					return
 				}
 			}
-			query.From, query.Limit, more = page.Next, pageSize, page.Next != ""
+			query.From, query.Limit, query.Pages, more = page.Next, pageSize, query.Pages+1, page.Next != ""
 		}
 	}
 }

@@ -214,12 +214,20 @@ func (d *db) last(prefix string) (rest string, err error) {
 
 // scan returns the entries whose key is prefix and a rest not below from, in
 // order, with that rest as their key. It stops at limit, or a few megabytes.
-func (d *db) scan(prefix, from string, limit int) (page Page, err error) {
+func (d *db) scan(prefix, from string, limit int) (Page, error) {
+	return d.scanSome(prefix, from, limit, nil)
+}
+
+// scanSome is scan for the keys that keep picks, unless that is nil.
+func (d *db) scanSome(prefix, from string, limit int, keep func(key []byte) bool) (page Page, err error) {
 	err = d.view(func(txn *badger.Txn) error {
 		entries := txn.NewIterator(badger.IteratorOptions{Prefix: []byte(prefix)})
 		defer entries.Close()
 		size := 0
 		for entries.Seek([]byte(prefix + from)); entries.Valid(); entries.Next() {
+			if keep != nil && !keep(entries.Item().Key()) {
+				continue
+			}
 			key := string(entries.Item().Key()[len(prefix):])
 			if len(page.Entries) == limit || size > maxPageBytes {
 				page.Next = key

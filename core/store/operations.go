@@ -88,6 +88,9 @@ type Query struct {
 	Run   string
 	From  string
 	Limit int
+	// Pages counts those that the listing has had.
+	Pages int
+	Clues []Clue
 	// Seen are the signals to leave out. Wait is for a signal or a change to come, up to maxWait.
 	Seen []string
 	Wait bool
@@ -179,22 +182,6 @@ func (o *operations) Find(query Query, page *Page) (err error) {
 	}
 	*page, err = o.db.scan(summaryKeys+query.Run, "", query.Limit)
 	return err
-}
-
-// Recent lists summaries, newest first.
-func (o *operations) Recent(query Query, page *Page) (err error) {
-	if *page, err = o.db.scan(recencyKeys, query.From, query.Limit); err != nil {
-		return err
-	}
-	for i := range page.Entries {
-		entry := &page.Entries[i]
-		entry.Key = string(entry.Value)
-		if entry.Value, err = o.db.get(summaryKeys + entry.Key); err != nil {
-			return err
-		}
-	}
-	page.Entries = slices.DeleteFunc(page.Entries, func(e Entry) bool { return e.Value == nil }) // removed meanwhile
-	return nil
 }
 
 // Send stores a signal, or withdraws it if its value is empty.

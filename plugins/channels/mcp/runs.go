@@ -100,7 +100,7 @@ type listing struct {
 }
 
 func (r runs) list(ctx context.Context, _ *mcp.CallToolRequest, in listing) (*mcp.CallToolResult, any, error) {
-	statuses := []sdk.Status{sdk.StatusPending, sdk.StatusRunning, sdk.StatusWaiting, sdk.StatusCompleted, sdk.StatusFailed, sdk.StatusCancelled, sdk.StatusInterrupted}
+	statuses := sdk.RunStatuses()
 	if in.Status != "" && !slices.Contains(statuses, in.Status) {
 		return nil, nil, fmt.Errorf("there is no status %q, only %v", in.Status, statuses)
 	}
