@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -115,22 +116,32 @@ func (c *chat) turn(ctx context.Context, session string) (time.Duration, error) 
 
 // request takes a route such as "GET /runs", and returns the body of a success.
 func (c *chat) request(ctx context.Context, route, body string) ([]byte, error) {
+	answer, err := c.open(ctx, route, body, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	return io.ReadAll(answer)
+}
+
+func (c *chat) open(ctx context.Context, route, body string, more http.Header) (io.ReadCloser, error) {
 	method, path, _ := strings.Cut(route, " ")
 	request, err := http.NewRequestWithContext(ctx, method, c.url+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header = http.Header{"Authorization": {"Bearer " + chatToken}, "Content-Type": {"application/json"}}
+	maps.Copy(request.Header, more)
 	response, err := c.client.Do(request)
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
-		err = fmt.Errorf("%s gave %s: %.500s", route, response.Status, data)
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
 	}
-	return data, err
+	defer response.Body.Close()
+	said, _ := io.ReadAll(response.Body)
+	return nil, fmt.Errorf("%s gave %s: %.500s", route, response.Status, said)
 }
 
 func (c *chat) reportDelay(ctx context.Context, w io.Writer) (err error) {

@@ -24,6 +24,10 @@ func (m *instantModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case bytes.Contains(body, []byte("You keep the notes")):
 		m.summaries.Add(1)
+	case bytes.Contains(body, []byte("Decide whether it is clear enough")):
+		delta = `{"type":"text_delta","text":"{\"questions\":[]}"}`
+	case bytes.Contains(body, []byte("Say whether you approve")):
+		delta = `{"type":"text_delta","text":"{\"approved\":true,\"findings\":[]}"}`
 	case bytes.Contains(body, []byte("You route messages")):
 		block, stop = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%024d","name":"delegate_to_agent","input":{}}`, number), "tool_use"
 		delta = `{"type":"input_json_delta","partial_json":"{\"agent_name\":\"personal-assistant\",\"message\":\"Say more.\"}"}`

@@ -35,13 +35,18 @@ func (b *bench) newProject(t tool, w workload) (*project, error) {
 			return nil, err
 		}
 	}
-	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(dir, "work", name), []byte(content), 0o600); err != nil {
-			return nil, err
+	env := []string{"PATH=/usr/bin:/bin", "HOME=" + filepath.Join(dir, "home"), b.marker()}
+	p := &project{tool: t, dir: dir, args: args, env: env, steps: len(w.steps())}
+	return p, p.write(files)
+}
+
+func (p *project) write(files map[string]string) error {
+	for name, text := range files {
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(p.path(name)), 0o700), os.WriteFile(p.path(name), []byte(text), 0o600)); err != nil {
+			return err
 		}
 	}
-	env := []string{"PATH=/usr/bin:/bin", "HOME=" + filepath.Join(dir, "home"), b.marker()}
-	return &project{tool: t, dir: dir, args: args, env: env, steps: len(w.steps())}, nil
+	return nil
 }
 
 // cost is what a process took, with the children that it waited for.
@@ -76,9 +81,13 @@ func (p *project) run(ctx context.Context) (cost, error) {
 	return took, nil
 }
 
-// expect times a command of the tool, which must print want.
+// expect times a command of the tool, which must print want. It may leave a run waiting for an answer.
 func (p *project) expect(ctx context.Context, want string, args ...string) (cost, error) {
+	const waiting = 3
 	took, out, err := p.execute(ctx, p.tool.path, args...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == waiting {
+		err = nil
+	}
 	if err == nil && !bytes.Contains(out, []byte(want)) {
 		err = fmt.Errorf("%v did not print %s:\n%s", args, want, ending(out))
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/maestro-workflows/maestro/core/journal"
 	"github.com/maestro-workflows/maestro/sdk"
@@ -51,12 +52,19 @@ func (b *bench) storedRuns(ctx context.Context) (err error) {
 	return b.listWhole(ctx, projects[1], ids[1])
 }
 
-// listWhole times the listings that read every run, which have no target.
+// listWhole times the commands that may have to look at every run, which have no target.
 func (b *bench) listWhole(ctx context.Context, p *project, id string) error {
-	all, err := p.expect(ctx, id, "list")
-	none, noneErr := p.expect(ctx, "No runs", "list", "--status=failed")
-	fmt.Fprintf(b.out, "\n`list` above shows up to 20 runs. Listing all takes %s ms, and finding that none has failed %s ms.\n", ms(all.wall), ms(none.wall))
-	return cmp.Or(err, noneErr)
+	fmt.Fprintf(b.out, "\n`list` above shows up to 20 runs.\n\n| With %d runs stored | ms |\n|---|--:|\n", b.stored)
+	for _, c := range []call{
+		{"list", id}, {"list --status=failed", "No runs"}, {"stats", "bench"}, {"__complete status " + id[:3], id}, {"prune --older-than=0 --json", id},
+	} {
+		took, err := p.expect(ctx, c.prints, strings.Fields(c.line)...)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(b.out, "| `%s` | %s |\n", c.line, ms(took.wall))
+	}
+	return nil
 }
 
 // projectWithRuns makes one run, and copies it into the past, log and all.

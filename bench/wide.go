@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -47,6 +46,10 @@ func sumsHCL(size int) string {
 		repeated(size-1, "step \"s%[2]d\" {\n  tool = \"calculator\"\n  args = { expression = \"${step.s%[1]d.output.result} + 1\" }\n}\n")
 }
 
+func asksHCL(size int) string {
+	return sumsHCL(size) + fmt.Sprintf("step \"go\" {\n  ask = \"Is ${step.s%d.output.result} right?\"\n}\n", size-1)
+}
+
 var sweeps = []sweep{{
 	what: "A chain of %d tool calls", size: 1000,
 	files: workflowOf(sumsHCL),
@@ -54,6 +57,20 @@ var sweeps = []sweep{{
 		{"validate w.hcl", "w.hcl"}, {"fmt --check w.hcl", ""}, {"graph w.hcl", "s9"}, {"run w.hcl --json", `"completed"`},
 		{"status RUN", "s9"}, {"logs RUN", "s9"}, {"run w.hcl --json --from RUN", `"reused": true`}, {"stats", "w"}, {"prune RUN --json", "["},
 	},
+}, {
+	what: "The same %d, and then a question", size: 1000,
+	files: workflowOf(asksHCL),
+	calls: []call{{"run w.hcl --json", `"waiting"`}, {"cancel RUN --json", `"cancelled"`}, {"resume RUN --json", `"waiting"`}, {"answer RUN go yes --json", `"yes"`}},
+}, {
+	what: "%d workflows of 20 steps", size: 20,
+	files: func(size int) map[string]string {
+		files := map[string]string{}
+		for i := range size {
+			files[fmt.Sprintf("workflows/w%d.hcl", i)] = sumsHCL(20)
+		}
+		return files
+	},
+	calls: []call{{"init", "hello"}, {"doctor", "is valid"}, {"validate", "w9"}, {"tool list", "calculator"}, {"__complete run w", "w9"}},
 }, {
 	what: "%d items that each search and slice the outputs of as many", size: 1000,
 	files: workflowOf(func(size int) string {
@@ -89,7 +106,7 @@ step "b" {
 		return files
 	},
 	prepare: "git init -q && git add . && git -c user.name=b -c user.email=b@example.com -c gc.auto=0 commit -qm files && sleep 1 && git status",
-	calls:   []call{{"run plain.hcl --json", `"completed"`}, {"run worktree.hcl --json", `"completed"`}},
+	calls:   []call{{"run plain.hcl --json", `"completed"`}, {"run worktree.hcl --json", `"completed"`}, {"fmt --check", ""}},
 }, {
 	what: "%d tests with mocks", size: 100,
 	files: func(size int) map[string]string {
@@ -114,7 +131,7 @@ step "b" {
 		}
 		return files
 	},
-	calls: []call{{"agent list", "a9"}, {"agent show a9", "thorough"}},
+	calls: []call{{"agent list", "a9"}, {"agent show a9", "thorough"}, {"init", "hello"}, {"doctor", "is valid"}},
 }}
 
 // wide times the other commands, once each, since several change what the next would find.
@@ -140,10 +157,8 @@ func (b *bench) sweep(ctx context.Context, s sweep, size int) (taken []time.Dura
 		return nil, err
 	}
 	defer func() { err = cmp.Or(err, b.settle(ctx), os.RemoveAll(p.dir)) }()
-	for name, text := range s.files(size) {
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(p.path(name)), 0o700), os.WriteFile(p.path(name), []byte(text), 0o600)); err != nil {
-			return nil, err
-		}
+	if err := p.write(s.files(size)); err != nil {
+		return nil, err
 	}
 	if _, _, err := p.execute(ctx, "/bin/sh", "-c", s.prepare); err != nil {
 		return nil, err
