@@ -105,7 +105,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 func (s *sizes) declare(flags *flag.FlagSet) {
 	flags.IntVar(&s.samples, "n", 5, "samples of each figure")
 	flags.BoolVar(&s.syncs, "syncs", true, "count syncs, in one more run of each program")
-	flags.IntVar(&s.steps, "steps", 1000, "steps in the rows chain, fan, calls, agents and validate; it scales the rows wide and channels too")
+	flags.IntVar(&s.steps, "steps", 1000, "steps in the rows chain, fan, calls, agents and validate; it scales the rows wide, channels and triggers too")
 	flags.IntVar(&s.waiting, "waiting", 200, "steps in the uneven graph")
 	flags.DurationVar(&s.wait, "wait", 1500*time.Millisecond, "how long a model takes, and at most a step of the uneven graph")
 	flags.IntVar(&s.stored, "stored", 100_000, "runs in the full store")

@@ -34,6 +34,7 @@ var otherRows = []row{
 	{"items", (*bench).reportItems, false},
 	{"wide", (*bench).wide, false},
 	{"channels", (*bench).channels, false},
+	{"triggers", (*bench).triggers, false},
 	{"memory", (*bench).oneStepMemory, false},
 	{"queue", func(b *bench, ctx context.Context) error { return b.reportQueue(ctx, b.out, b.tasks, b.backlog) }, false},
 	{"chat", func(b *bench, ctx context.Context) error {
