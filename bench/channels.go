@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -125,7 +126,7 @@ func (b *bench) serveChannels(ctx context.Context, size int) (s *served, stop fu
 		stopBot()
 		return nil, nil, err
 	}
-	p.env = append(s.env, "PATH=/usr/bin:/bin") // for the team's commands
+	p.env = slices.Concat(s.env, []string{"PATH=/usr/bin:/bin"}) // for the team's commands
 	s.session, err = mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil).Connect(ctx, &mcp.CommandTransport{Command: p.command(ctx, "mcp")}, nil)
 	if err != nil {
 		stopServer()
