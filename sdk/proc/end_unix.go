@@ -27,12 +27,6 @@ type family struct{} //nolint:unused // Windows has one
 
 func (p *Process) enlist() error { return nil }
 
-// entry is a live process in the system's table.
-type entry struct {
-	pid, parent, session int
-	started              uint64 // tells a process from a later one with its pid
-}
-
 func (p *Process) end() {
 	_, unreaped := children.byPID.Load(p.PID())
 	endWhere(func(e entry) bool {
@@ -40,7 +34,7 @@ func (p *Process) end() {
 		if e.session == p.PID() && (unreaped || syscall.Kill(p.PID(), 0) != nil) {
 			return true
 		}
-		return p.tag != "" && strings.Contains(lookup(environOf(e.pid), tagsVariable), p.tag)
+		return p.tag != "" && strings.Contains(e.marks().tags, p.tag)
 	})
 }
 
@@ -48,14 +42,13 @@ func (p *Process) end() {
 // those started, whoever their parent is now. It spares those that another
 // live process has [Owned]: a copy of a project has the same keys.
 func EndSteps(prefix string) {
-	table := sync.OnceValue(processTable)
+	table := sync.OnceValue(look)
 	endWhere(func(e entry) bool {
-		env := environOf(e.pid)
-		if !strings.HasPrefix(lookup(env, StepKeyVariable), prefix) {
+		if !strings.HasPrefix(e.marks().stepKey, prefix) {
 			return false
 		}
-		owner, _ := strconv.Atoi(lookup(env, ownerVariable))
-		return owner == os.Getpid() || !slices.ContainsFunc(table(), func(other entry) bool {
+		owner, _ := strconv.Atoi(e.marks().owner)
+		return owner == os.Getpid() || !slices.ContainsFunc(table().entries, func(other entry) bool {
 			return other.pid == owner && other.started <= e.started // a younger one has only its pid
 		})
 	})
@@ -84,7 +77,7 @@ func endWhere(matches func(entry) bool) {
 	begun := time.Now()
 	seen, empty := map[int]uint64{}, 0
 	for pause := time.Millisecond; time.Since(begun) < termGrace+killPatience; pause = min(2*pause, 50*time.Millisecond) {
-		victims := withKin(processTable(), func(e entry) bool {
+		victims := look().withKin(func(e entry) bool {
 			started, known := seen[e.pid]
 			return known && started == e.started || matches(e)
 		})
@@ -107,40 +100,6 @@ func endWhere(matches func(entry) bool) {
 		time.Sleep(pause)
 	}
 	reapOrphans()
-}
-
-// withKin returns the matching entries, their descendants and the members of
-// the sessions that they lead, but never this process or its ancestors.
-func withKin(table []entry, matches func(entry) bool) []entry {
-	parents := make(map[int]int, len(table))
-	kin := map[int][]entry{}
-	for _, e := range table {
-		parents[e.pid] = e.parent
-		kin[e.parent] = append(kin[e.parent], e)
-		kin[e.session] = append(kin[e.session], e)
-	}
-	settled := map[int]bool{}
-	for pid := os.Getpid(); pid > 0 && !settled[pid]; pid = parents[pid] {
-		settled[pid] = true
-	}
-	var found []entry
-	var add func(entry)
-	add = func(e entry) {
-		if settled[e.pid] {
-			return
-		}
-		settled[e.pid] = true
-		found = append(found, e)
-		for _, relative := range kin[e.pid] {
-			add(relative)
-		}
-	}
-	for _, e := range table {
-		if !settled[e.pid] && matches(e) {
-			add(e)
-		}
-	}
-	return found
 }
 
 func detachedAttributes() *attributes { return &attributes{Setsid: true} }

@@ -21,7 +21,7 @@ func (p *Process) noteOrphans() {
 	if adopting.Load() || p.tag == "" || syscall.Kill(-p.PID(), 0) != nil {
 		return
 	}
-	for _, e := range processTable() {
+	for _, e := range look().entries {
 		if e.session == p.PID() {
 			orphans.Store(e.pid, e.started)
 		}
@@ -31,13 +31,13 @@ func (p *Process) noteOrphans() {
 // unadopted returns a test for the orphans that went to another parent.
 func unadopted() func(entry) bool {
 	var born uint64
-	for _, e := range processTable() {
+	for _, e := range look().entries {
 		if e.pid == os.Getpid() {
 			born = e.started
 		}
 	}
 	return func(e entry) bool {
 		started, _ := orphans.Load(e.pid)
-		return started == e.started || e.started >= born && strings.Contains(lookup(environOf(e.pid), tagsVariable), ownTag())
+		return started == e.started || e.started >= born && strings.Contains(e.marks().tags, ownTag())
 	}
 }

@@ -4,8 +4,8 @@ package proc
 
 // StepKeys returns the step key of each live process that has one, in any project.
 func StepKeys() (keys []string) {
-	for _, e := range processTable() {
-		if key := lookup(environOf(e.pid), StepKeyVariable); key != "" {
+	for _, e := range look().entries {
+		if key := e.marks().stepKey; key != "" {
 			keys = append(keys, key)
 		}
 	}

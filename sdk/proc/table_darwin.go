@@ -18,7 +18,7 @@ func reapOrphans() {}
 
 func mayHaveChild(func(int) bool) bool { return true }
 
-func processTable() []entry {
+func liveProcesses() []entry {
 	const zombie = 5 // SZOMB
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
 	var table []entry
@@ -28,7 +28,7 @@ func processTable() []entry {
 		if err != nil || pid == 0 || info.Proc.P_stat == zombie {
 			continue
 		}
-		table = append(table, entry{pid, int(info.Eproc.Ppid), session, uint64(info.Proc.P_starttime.Nano())})
+		table = append(table, entry{pid: pid, parent: int(info.Eproc.Ppid), session: session, started: uint64(info.Proc.P_starttime.Nano())})
 	}
 	return table
 }

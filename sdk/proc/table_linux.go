@@ -41,9 +41,12 @@ func Adopt() {
 
 // reapOrphans collects the adopted processes that have exited.
 func reapOrphans() {
-	if !adopting.Load() || !hasZombie() {
-		return
+	if adopting.Load() && hasZombie() {
+		reapAll()
 	}
+}
+
+var reapAll = shared(func() (done struct{}) {
 	self := os.Getpid()
 	for _, pid := range pids() {
 		if e, zombie, ok := readStat(pid); ok && zombie && e.parent == self {
@@ -54,7 +57,8 @@ func reapOrphans() {
 			children.starting.Unlock()
 		}
 	}
-}
+	return done
+})
 
 func hasZombie() bool {
 	exited, _ := peekChildren()
@@ -87,7 +91,7 @@ func peekChildren() (exited, exist bool) {
 	return info.Signo != 0, !errors.Is(err, unix.ECHILD)
 }
 
-func processTable() []entry {
+func liveProcesses() []entry {
 	var table []entry
 	for _, pid := range pids() {
 		if e, zombie, ok := readStat(pid); ok && !zombie {
