@@ -56,7 +56,7 @@ func TestAListingOfManyRunsMissesNone(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"maestro.hcl": ""})
 	client := p.storeClient()
-	stored := p.storeManyRuns(client, 3000)
+	stored := p.storeManyRuns(client, 5000)
 	project := service.New(service.Config{Root: p.dir, Dir: p.dir})
 	defer project.Close()
 	check := func(what any, listed []sdk.Run, err error, among []sdk.Run, fits func(sdk.Run) bool) {
@@ -97,7 +97,7 @@ func TestAListingOfManyRunsMissesNone(t *testing.T) {
 		noError(t, err)
 		read++
 	}
-	if read > len(stored)/2 {
+	if read > len(stored)*3/4 {
 		t.Errorf("a rare clue still left %d of %d summaries to read", read, len(stored))
 	}
 }

@@ -38,16 +38,17 @@ func (o *operations) Summaries(query Query, page *Page) (err error) {
 
 // Recent lists summaries, newest first.
 func (o *operations) Recent(query Query, page *Page) (err error) {
-	// Sifting reads all runs, and most listings end among the newest.
-	const unsifted = 2
+	// Sifting reads all runs. Most listings end among the newest, and none sifts twice.
+	const siftedPage = 4
 	var keep func(key []byte) bool
-	if len(query.Clues) > 0 && query.Pages >= unsifted {
+	if len(query.Clues) > 0 && query.Pages == siftedPage {
 		ids, err := o.db.sift(query.Clues)
 		switch {
 		case errors.Is(err, errCommon):
 		case err != nil || len(ids) == 0:
 			return err
 		default:
+			query.Limit = len(ids) // which makes this page the last
 			keep = func(key []byte) bool { return ids[string(key[bytes.LastIndexByte(key, '/')+1:])] }
 		}
 	}
@@ -68,22 +69,26 @@ func (o *operations) Recent(query Query, page *Page) (err error) {
 var errCommon = errors.New("too many summaries have the clues")
 
 // sift returns the runs whose summaries may have the clues. In the order of their
-// ids, they cost a tenth as much to read. But each page sifts again, so it gives up with
-// errCommon if that would be no gain. Ids are random, which makes the first ones a fair sample.
+// ids, they cost a tenth as much to read. It gives up with errCommon
+// if they are many, or too large for one page. Ids are random, which makes the first ones a fair sample.
 func (d *db) sift(clues []Clue) (map[string]bool, error) {
-	const sample, common, most = 64, 16, 8 * pageSize
-	ids, seen := map[string]bool{}, 0
+	const sample, common, maxBytes = 64, 16, 8 * maxPageBytes
+	ids, seen, size := map[string]bool{}, 0, 0
 	return ids, d.each(summaryKeys, func(item *badger.Item) error {
-		if seen++; len(ids) > most || len(ids) > sample && len(ids)*common > seen {
+		if seen++; size > maxBytes || len(ids) > sample && len(ids)*common > seen {
 			return errCommon
 		}
 		return item.Value(func(summary []byte) error {
 			lacks := func(clue Clue) bool {
 				return !slices.ContainsFunc(clue, func(text string) bool { return bytes.Contains(summary, []byte(text)) })
 			}
-			if item.UserMeta() == inBlob || !slices.ContainsFunc(clues, lacks) {
-				ids[string(item.Key()[len(summaryKeys):])] = true
+			switch {
+			case item.UserMeta() == inBlob:
+				size += maxInlineBytes // at least
+			case slices.ContainsFunc(clues, lacks):
+				return nil
 			}
+			ids[string(item.Key()[len(summaryKeys):])], size = true, size+len(summary)
 			return nil
 		})
 	})
