@@ -31,11 +31,12 @@ func (v *Vault) Mask(text string) string {
 	}
 	// Secrets come first, since one may overlap an opener.
 	var masked strings.Builder
+	found := slices.DeleteFunc(slices.Clone(v.forms), func(f form) bool { return !strings.Contains(text, f.text) })
 	plain := 0
-	for at := 0; at < len(text); at++ {
-		if i := slices.IndexFunc(v.forms, func(f form) bool { return strings.HasPrefix(text[at:], f.text) }); i >= 0 {
-			masked.WriteString(strings.ReplaceAll(text[plain:at], opener, forged) + v.forms[i].marker())
-			plain = at + len(v.forms[i].text)
+	for at := 0; at < len(text) && len(found) > 0; at++ {
+		if i := slices.IndexFunc(found, func(f form) bool { return strings.HasPrefix(text[at:], f.text) }); i >= 0 {
+			masked.WriteString(strings.ReplaceAll(text[plain:at], opener, forged) + found[i].marker())
+			plain = at + len(found[i].text)
 			at = plain - 1
 		}
 	}
