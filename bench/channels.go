@@ -79,7 +79,7 @@ func (b *bench) visitAll(ctx context.Context, size int) (medians []time.Duration
 }
 
 func (s *served) time(ctx context.Context, v visit) (time.Duration, error) {
-	v, err := s.prepare(ctx, v)
+	v, made, err := s.prepare(ctx, v)
 	if err := cmp.Or(err, s.awaitQueue(ctx)); err != nil {
 		return 0, err
 	}
@@ -87,6 +87,11 @@ func (s *served) time(ctx context.Context, v visit) (time.Duration, error) {
 	began := time.Now()
 	answer, err := v.by(s, ctx, v.request, v.body)
 	took := time.Since(began)
+	if made != "" && err == nil {
+		if err = s.awaitQueue(ctx); err == nil {
+			answer, err = s.rest(ctx, "GET /runs/"+made, "")
+		}
+	}
 	if err == nil && !strings.Contains(answer, v.gives) {
 		err = fmt.Errorf("%s did not give %s: %.500s", v.request, v.gives, answer)
 	}

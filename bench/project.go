@@ -81,11 +81,11 @@ func (p *project) run(ctx context.Context) (cost, error) {
 	return took, nil
 }
 
-// expect times a command of the tool, which must print want. It may leave a run waiting for an answer.
+// expect times a command of the tool, which must print want. It may end with a run that waits only if want says so.
 func (p *project) expect(ctx context.Context, want string, args ...string) (cost, error) {
 	const waiting = 3
 	took, out, err := p.execute(ctx, p.tool.path, args...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == waiting {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == waiting && want == `"waiting"` {
 		err = nil
 	}
 	if err == nil && !bytes.Contains(out, []byte(want)) {

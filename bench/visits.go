@@ -22,7 +22,8 @@ import (
 )
 
 // visit is one use of a channel. In its request and body, RUN stands for the long run, ASKING for
-// a new one that waits at its end, and STOPPED for such a one that was then cancelled.
+// a new one that waits at its end, and STOPPED for such a one that was then cancelled. For those
+// two, it is the run that must give the text, once the queue is done with it.
 type visit struct {
 	by                   func(s *served, ctx context.Context, request, body string) (string, error)
 	request, body, gives string
@@ -50,9 +51,9 @@ var visits = []visit{
 	{(*served).rest, "POST /markdown", `{"text":"` + strings.Repeat(`- A *word* or [two](http://localhost/).\n`, 1000) + `"}`, "word"},
 	{(*served).rest, "POST /runs", `{"workflow":"short"}`, `"short"`},
 	{(*served).rest, "POST /tasks", `{"instructions":"Say more."}`, "Say more."},
-	{(*served).rest, "POST /runs/ASKING/cancel", "", `"cancelled"`},
-	{(*served).rest, "POST /runs/STOPPED/resume", "", `"asks"`},
-	{(*served).rest, "POST /runs/ASKING/answer", `{"step":"go","value":"yes"}`, `"asks"`},
+	{(*served).rest, "POST /runs/ASKING/cancel", "", `"name":"asks","status":"cancelled"`},
+	{(*served).rest, "POST /runs/STOPPED/resume", "", `"name":"asks","status":"waiting"`},
+	{(*served).rest, "POST /runs/ASKING/answer", `{"step":"go","value":"yes"}`, `"name":"asks","status":"completed"`},
 	{(*served).changes, "GET /changes", "", "ready"},
 	{(*served).changes, "GET /changes?after=0", "", "RUN"},
 	{(*served).webhook, "POST /hooks/push", "", `"run"`},
@@ -60,18 +61,18 @@ var visits = []visit{
 	{(*served).editor, "check_run", `{"id":"RUN"}`, "completed"},
 	{(*served).editor, "read_log", `{"id":"RUN"}`, "completed"},
 	{(*served).editor, "workflow_short", `{}`, "completed"},
-	{(*served).editor, "delegate_task", `{"instructions":"Say more."}`, "id"},
+	{(*served).editor, "delegate_task", `{"instructions":"Say more."}`, "Say more."},
 	{(*served).telegram, "Hello, Telegram", "", instantReply},
 	{(*served).telegram, "/run", "", "long"},
-	{(*served).telegram, "/status", "", "run"},
-	{(*served).telegram, "/cost", "", "$"},
+	{(*served).telegram, "/status", "", "has started no run"},
+	{(*served).telegram, "/cost", "", "In all: $0"},
 	{(*served).terminal, "chat", "Hello, terminal", instantReply},
 	{(*served).terminal, "team", "Say more.", "Approved"},
 	{(*served).bridge, "task_ID.json", `{"instructions":"Say more."}`, instantReply},
 }
 
-// prepare makes the runs that v names, and puts their ids in.
-func (s *served) prepare(ctx context.Context, v visit) (_ visit, err error) {
+// prepare makes the run that v names, if any, and puts the ids in.
+func (s *served) prepare(ctx context.Context, v visit) (_ visit, id string, err error) {
 	var made sdk.Run
 	if stopped := strings.Contains(v.request, "STOPPED"); stopped || strings.Contains(v.request, "ASKING") {
 		queued, postErr := s.request(ctx, "POST /runs", `{"workflow":"asks"}`)
@@ -83,7 +84,7 @@ func (s *served) prepare(ctx context.Context, v visit) (_ visit, err error) {
 		}
 	}
 	named := strings.NewReplacer("RUN", s.longRun, "ASKING", made.ID, "STOPPED", made.ID).Replace
-	return visit{v.by, named(v.request), named(v.body), named(v.gives)}, err
+	return visit{v.by, named(v.request), named(v.body), named(v.gives)}, made.ID, err
 }
 
 func (s *served) rest(ctx context.Context, route, body string) (string, error) {

@@ -23,7 +23,7 @@ type sweep struct {
 	calls   []call
 }
 
-// call is one command of a sweep. In line, RUN stands for the project's newest run.
+// call is one command of a sweep. RUN stands for the project's newest run.
 type call struct{ line, prints string }
 
 func repeated(size int, format string) string {
@@ -55,7 +55,7 @@ var sweeps = []sweep{{
 	files: workflowOf(sumsHCL),
 	calls: []call{
 		{"validate w.hcl", "w.hcl"}, {"fmt --check w.hcl", ""}, {"graph w.hcl", "s9"}, {"run w.hcl --json", `"completed"`},
-		{"status RUN", "s9"}, {"logs RUN", "s9"}, {"run w.hcl --json --from RUN", `"reused": true`}, {"stats", "w"}, {"prune RUN --json", "["},
+		{"status RUN", "s9"}, {"logs RUN", "s9"}, {"run w.hcl --json --from RUN", `"reused": true`}, {"stats", "w"}, {"prune RUN --json", "RUN"},
 	},
 }, {
 	what: "The same %d, and then a question", size: 1000,
@@ -89,11 +89,23 @@ step "b" {
 	}),
 	calls: []call{{"run w.hcl --json", `"b[9]"`}},
 }, {
+	what: "%d commands at once, which time out after a second", size: 100,
+	files: workflowOf(func(size int) string {
+		return fmt.Sprintf(`parallel = %[1]d
+step "a" {
+  for_each          = range(%[1]d)
+  command           = ["sleep", "60"]
+  timeout           = "1s"
+  continue_on_error = true
+}`, size)
+	}),
+	calls: []call{{"run w.hcl --json", "timed out"}},
+}, {
 	what: "A step that prints %d MB", size: 100,
 	files: workflowOf(func(size int) string {
 		return fmt.Sprintf("step \"a\" {\n  shell = \"yes 'a line of a build log, which is about as long as most of them are' | head -c %d000000\"\n}\n", size)
 	}),
-	calls: []call{{"run w.hcl", ""}, {"status RUN", "completed"}, {"logs RUN", "build log"}, {"logs RUN a", "build log"}, {"prune RUN --json", "["}},
+	calls: []call{{"run w.hcl", ""}, {"status RUN", "completed"}, {"logs RUN", "build log"}, {"logs RUN a", "build log"}, {"prune RUN --json", "RUN"}},
 }, {
 	what: "A repository of %d files", size: 5000,
 	files: func(size int) map[string]string {
@@ -169,6 +181,7 @@ func (b *bench) sweep(ctx context.Context, s sweep, size int) (taken []time.Dura
 			if args[i], err = p.newestRun(ctx); err != nil {
 				return nil, err
 			}
+			c.prints = strings.ReplaceAll(c.prints, "RUN", args[i])
 		}
 		took, err := p.expect(ctx, c.prints, args...)
 		if err != nil {
