@@ -26,34 +26,27 @@ type need struct {
 	at   hcl.Range
 }
 
-type edge struct{ waiter, need *Step }
-
 // linker turns references into edges. Unknown names are the checker's to report.
 type linker struct {
 	*Loader
 	w      *Workflow
 	locals []string // being linked, outermost first
 	steps  []*Step  // being sorted, outermost first
-	edges  map[edge]hcl.Range
 }
 
 func (l *Loader) link(w *Workflow) {
-	k := &linker{Loader: l, w: w, edges: make(map[edge]hcl.Range, len(w.Body.Steps))}
+	k := &linker{Loader: l, w: w}
 	for _, name := range slices.Sorted(maps.Keys(w.Locals)) {
 		k.local(name, hcl.Range{})
 	}
+	// A waiter's references come together, so the last one is enough to tell a repeated edge.
+	lastWaiter := make(map[*Step]*Step, len(w.Body.Steps))
 	for step := range w.Body.All() {
-		k.addNeeds(step, k.needsOf(step.dependsOn, step.in))
-		var referring []string
-		for name, attr := range step.Attrs {
-			if len(attr.Refs) > 0 {
-				referring = append(referring, name)
+		k.eachEdge(step, func(waiter *Step, n need) {
+			if lastWaiter[n.step] != waiter {
+				waiter.Needs, lastWaiter[n.step] = append(waiter.Needs, n.step), waiter
 			}
-		}
-		slices.Sort(referring)
-		for _, name := range referring {
-			k.addNeeds(step, k.needsOf(step.Attrs[name].Refs, step.sees(name)))
-		}
+		})
 	}
 	k.sort(w.Body)
 }
@@ -74,18 +67,16 @@ func (b *Body) find(name string) *Step {
 	return b.byName[name]
 }
 
-func (k *linker) needsOf(refs []eval.Ref, body *Body) []need {
-	var needs []need
+func (k *linker) eachNeed(refs []eval.Ref, body *Body, take func(need)) {
 	for _, ref := range refs {
 		if step := body.find(ref.Name); ref.Root == "step" && step != nil {
-			needs = append(needs, need{step, ref.Range})
+			take(need{step, ref.Range})
 		} else if ref.Root == "local" && k.w.Locals[ref.Name] != nil {
 			for _, through := range k.local(ref.Name, ref.Range) {
-				needs = append(needs, need{through.step, ref.Range})
+				take(need{through.step, ref.Range})
 			}
 		}
 	}
-	return needs
 }
 
 func (k *linker) local(name string, at hcl.Range) []need {
@@ -97,11 +88,11 @@ func (k *linker) local(name string, at hcl.Range) []need {
 	case unvisited:
 		local.linking, k.locals = visiting, append(k.locals, name)
 		seen := map[*Step]bool{}
-		for _, n := range k.needsOf(local.Refs, k.w.Body) {
+		k.eachNeed(local.Refs, k.w.Body, func(n need) {
 			if !seen[n.step] {
 				local.needs, seen[n.step] = append(local.needs, n), true
 			}
-		}
+		})
 		k.measure(local)
 		local.linking, k.locals = visited, k.locals[:len(k.locals)-1]
 	}
@@ -119,20 +110,41 @@ func (k *linker) measure(local *Local) {
 	}
 }
 
-// addNeeds makes step wait. For a step outside its group, the group waits.
-func (k *linker) addNeeds(step *Step, needs []need) {
-	for _, n := range needs {
+// eachEdge passes on what step refers to, and who waits for that. For a step outside its group, the group waits.
+func (k *linker) eachEdge(step *Step, take func(waiter *Step, n need)) {
+	wait := func(n need) {
 		if n.step.in == step.Body {
-			continue
+			return
 		}
 		waiter := step
 		for waiter.in != n.step.in {
 			waiter = waiter.in.group
 		}
-		if _, known := k.edges[edge{waiter, n.step}]; !known {
-			waiter.Needs, k.edges[edge{waiter, n.step}] = append(waiter.Needs, n.step), n.at
+		take(waiter, n)
+	}
+	k.eachNeed(step.dependsOn, step.in, wait)
+	var referring []string
+	for name, attr := range step.Attrs {
+		if len(attr.Refs) > 0 {
+			referring = append(referring, name)
 		}
 	}
+	slices.Sort(referring)
+	for _, name := range referring {
+		k.eachNeed(step.Attrs[name].Refs, step.sees(name), wait)
+	}
+}
+
+// placeOf finds the first reference that makes waiter wait for needed. Keeping that for all edges would be most of the work.
+func (k *linker) placeOf(waiter, needed *Step) (at hcl.Range) {
+	for step := range (&Body{Steps: []*Step{waiter}}).All() {
+		k.eachEdge(step, func(who *Step, n need) {
+			if who == waiter && n.step == needed && at.Filename == "" {
+				at = n.at
+			}
+		})
+	}
+	return at
 }
 
 func (k *linker) sort(body *Body) {
@@ -157,9 +169,13 @@ func (k *linker) visit(step *Step) {
 		return
 	}
 	step.sorting, k.steps = visiting, append(k.steps, step)
+	reported := false // steps that all read one local of them all have a cycle for each pair
 	step.Needs = slices.DeleteFunc(step.Needs, func(need *Step) bool {
 		if need.sorting == visiting {
-			k.reportCycle(step, need)
+			if !reported {
+				k.reportCycle(step, need)
+			}
+			reported = true
 			return true
 		}
 		k.visit(need)
@@ -178,7 +194,7 @@ func (k *linker) reportCycle(last, first *Step) {
 	if last == first {
 		cure = "In until, use self for the pass just ended; inside a loop, use previous; inside a group, name the sibling itself."
 	}
-	k.Errorf(k.edges[edge{last, first}], "Cycle in steps", "These steps wait for each other: %s -> %s. %s", strings.Join(path, " -> "), first.Name, cure)
+	k.Errorf(k.placeOf(last, first), "Cycle in steps", "These steps wait for each other: %s -> %s. %s", strings.Join(path, " -> "), first.Name, cure)
 }
 
 func (s *Step) plan() schedule.Step {
