@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -67,6 +68,7 @@ func (w *Writer) Sync(mark int) error {
 	if w.synced >= mark || w.err != nil {
 		return w.err
 	}
+	runtime.Gosched() // results that have arrived by now may share this commit
 	w.mu.Lock()
 	records, consumed := w.pending, w.consumed
 	w.pending, w.consumed, w.synced = nil, nil, w.added
