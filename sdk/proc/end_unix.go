@@ -87,6 +87,8 @@ func endWhere(matches func(entry) bool) {
 			empty = 0
 		} else if empty == emptyLooks {
 			break
+		} else {
+			continue
 		}
 		for _, victim := range victims {
 			if time.Since(begun) > termGrace {
