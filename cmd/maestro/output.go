@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -18,11 +19,11 @@ import (
 
 // printJSON writes U+FFFD for bytes that are not UTF-8, since JSON cannot hold them.
 func printJSON(v any) error {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
+	var compact, data bytes.Buffer
+	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(v); err != nil {
+	// Indent makes room once, where the encoder's own indenting would grow and copy.
+	if err := cmp.Or(encoder.Encode(v), json.Indent(&data, compact.Bytes(), "", "  ")); err != nil {
 		return err
 	}
 	_, err := os.Stdout.WriteString(rawtext.Readable(data.String()))

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/maestro-workflows/maestro/sdk"
 	"github.com/maestro-workflows/maestro/sdk/proc"
@@ -50,7 +51,7 @@ func (t tool) Spec() sdk.ToolSpec { return t.spec }
 
 func (tool) Call(ctx context.Context, call sdk.Call, events sdk.Emitter) (sdk.ToolResult, error) {
 	var args arguments
-	if err := json.Unmarshal(call.Args, &args); err != nil {
+	if err := fastjson.Unmarshal(call.Args, &args); err != nil {
 		return sdk.ToolResult{}, sdk.Permanentf("the arguments of exec are wrong: %v", err)
 	}
 	command, err := args.command(call.Scope)
