@@ -141,6 +141,7 @@ func (s *Service) restore(ctx context.Context, stored journal.Stored, changes sd
 	}
 	header := records[0].Header
 	p := s.storedProgram(records)
+	p.noteCompleted(records)
 	s.check(ctx, p)
 	s.applyCurrentPolicy(p)
 	given := map[string]workflow.Given{}
@@ -156,6 +157,17 @@ func (s *Service) restore(ctx context.Context, stored journal.Stored, changes sd
 	}
 	p.plugins.Close()
 	return nil, nil, invalid(p.Report().Hiding(vault.Hide))
+}
+
+// noteCompleted marks the top-level steps that are done, whose check would be much of a long run's resume.
+func (p *program) noteCompleted(records []journal.Record) {
+	for _, r := range records {
+		if p.main != nil && r.Change != nil && r.Change.Status == sdk.StatusCompleted && r.Addr.Parent() == addr.Root {
+			if step := p.main.StepAt(r.Addr); step != nil {
+				step.Completed = true
+			}
+		}
+	}
 }
 
 // storedProgram is not checked yet. The caller closes its plugins.

@@ -122,7 +122,9 @@ func (c *checker) step(s *Step, v view) {
 	c.prepareArguments(s)
 	for name, expr := range s.Attrs {
 		if name == "args" && expr.StandsAlone() {
-			c.plainArgs = append(c.plainArgs, expr)
+			if !s.Completed {
+				c.plainArgs = append(c.plainArgs, expr)
+			}
 		} else if !slices.Contains(outer, name) && !slices.Contains([]string{"for_each", "parallel", "until", "interval", "until_message", "output"}, name) {
 			c.expr(expr, v)
 		}

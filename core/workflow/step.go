@@ -85,6 +85,8 @@ type Step struct {
 	File *Workflow
 	// Instances counts the step or one of its items, with the steps and items that literal counts put inside.
 	Instances int
+	// Completed may be set before [Loader.Check], which then spares the args that rest on nothing.
+	Completed bool
 
 	in        *Body
 	syntax    *hclsyntax.Body
