@@ -99,7 +99,7 @@ func (l library) checkGrant(name string) error {
 		return err
 	}
 	granted := config.ChatTools
-	for _, builtIn := range l.service.Programs {
+	for _, builtIn := range l.service.Programs() {
 		if config.ChatTools == nil {
 			granted = append(granted, builtIn.Manifest.Name+".*")
 		}

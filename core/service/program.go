@@ -22,7 +22,7 @@ type program struct {
 }
 
 func (s *Service) newProgram(dir string, read func(string) ([]byte, error)) *program {
-	p := &program{Loader: &workflow.Loader{Root: s.Root, Dir: dir, Read: read, Translators: s.Translators, Import: s.Import}, plugins: plughost.New(s.Programs)}
+	p := &program{Loader: &workflow.Loader{Root: s.Root, Dir: dir, Read: read, Translators: s.Translators, Import: s.Import}, plugins: plughost.New(s.Programs())}
 	p.Shelf = s.shelf(p, "", nil)
 	return p
 }

@@ -42,7 +42,7 @@ type pruning struct {
 // an error, it still returns those that went. Channels are not offered it.
 func (s *Service) Prune(ctx context.Context, request sdk.PruneRequest) (sdk.Pruned, error) {
 	p := &pruning{
-		Service: s, PruneRequest: request, cutoff: time.Now().Add(-request.OlderThan), git: worktrees{plughost.New(s.Programs)},
+		Service: s, PruneRequest: request, cutoff: time.Now().Add(-request.OlderThan), git: worktrees{plughost.New(s.Programs())},
 		result: sdk.Pruned{Removed: []sdk.Run{}, KeptWorktrees: []sdk.KeptWorktree{}},
 	}
 	defer p.git.plugins.Close()

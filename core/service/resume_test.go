@@ -16,7 +16,8 @@ func TestAResumeChecksTheArgsOfWhatIsStillToRun(t *testing.T) {
 		Sheep int `json:"sheep"`
 	}]()}
 	root := t.TempDir()
-	s := New(Config{Root: root, Dir: root, Programs: []plughost.Program{{Manifest: sdk.Manifest{Name: "farm", Tools: []sdk.ToolSpec{tool}}}}})
+	farm := plughost.Program{Manifest: sdk.Manifest{Name: "farm", Tools: []sdk.ToolSpec{tool}}}
+	s := New(Config{Root: root, Dir: root, Programs: func() []plughost.Program { return []plughost.Program{farm} }})
 	header := &journal.Header{ID: "abc", Dir: ".", File: "w.hcl", Sources: map[string]string{"w.hcl": `
 step "a" {
   for_each = [1, 2]

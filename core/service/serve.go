@@ -112,7 +112,8 @@ func (s *Service) Serve(ctx context.Context, options ServeOptions) error {
 
 // sharePlugins is for a process that executes many runs, before the first.
 func (s *Service) sharePlugins() (end func()) {
-	s.Programs, end = plughost.Share(s.Programs)
+	shared, end := plughost.Share(s.Programs())
+	s.Programs = func() []plughost.Program { return shared }
 	return end
 }
 

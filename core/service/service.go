@@ -21,8 +21,8 @@ import (
 type Config struct {
 	// Root is the project's folder, and Dir the working directory. Both are absolute.
 	Root, Dir string
-	// Programs are the built-in plugins. Runners are picked by default in their order.
-	Programs []plughost.Program
+	// Programs gives the built-in plugins, which not every command needs. Runners are picked by default in their order.
+	Programs func() []plughost.Program
 	// Library finds the agents of other tools' files and the built-in ones, and
 	// Workflows holds the built-in workflows.
 	Library   workflow.Library
@@ -68,6 +68,9 @@ type Service struct {
 
 // New returns a service, and touches nothing yet.
 func New(config Config) *Service {
+	if config.Programs == nil {
+		config.Programs = func() []plughost.Program { return nil }
+	}
 	return &Service{Config: config, store: store.NewClient(store.FolderOf(config.Root), config.StoreCommand)}
 }
 

@@ -98,7 +98,7 @@ func (b *standby) prepare(id string) bool {
 	}
 	forecast := *b.like
 	forecast.Key = id + forecast.Key
-	spare := plughost.NewSpare(b.ctx, b.service.Programs, forecast)
+	spare := plughost.NewSpare(b.ctx, b.service.Programs(), forecast)
 	b.spares[id] = spare
 	b.watches.Go(func() {
 		<-spare.Over

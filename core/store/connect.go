@@ -36,19 +36,22 @@ func NewClient(folder Folder, command []string) *Client {
 	return &Client{Folder: folder, command: command, name: rand.Text()}
 }
 
-// Warm gets a store process ready, and stores nothing yet. It never blocks.
+// Warm gets a store process ready, and stores nothing yet. It waits only for
+// the fork, which a new goroutine might get to milliseconds later.
 func (c *Client) Warm() {
-	go func() {
-		if c.Exists() {
-			_ = c.Connect() // the first operation meets the same error
-			return
-		}
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.rpc == nil && c.ahead == nil && !c.closed {
-			c.ahead, _ = start(c.command) // likewise
-		}
-	}()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.rpc != nil || c.ahead != nil || c.closed {
+		return
+	}
+	if conn, err := c.dial(); err == nil {
+		_ = conn.Close()
+	} else {
+		c.ahead, _ = start(c.command) // the first operation meets the same error
+	}
+	if c.Exists() {
+		go c.Connect() //nolint:errcheck // likewise
+	}
 }
 
 // Connect does now what the first operation otherwise would.

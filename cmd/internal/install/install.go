@@ -161,7 +161,7 @@ func (in *Installer) name(r request, c *candidate) error {
 	if err != nil {
 		return err
 	}
-	others := slices.Clone(in.Programs)
+	others := slices.Clone(in.Programs())
 	for _, p := range plugins {
 		// Each workflow sees only its own plugins, and those of maestro.hcl.
 		meets := p.isIn(in.configFile()) || p.isIn(in.target()) || in.File == "" && r.blocks == nil && len(p.blocks) > 0
@@ -176,7 +176,7 @@ func (in *Installer) name(r request, c *candidate) error {
 		}
 	}
 	manifest := c.Manifest
-	if manifest.Name = c.Name; slices.ContainsFunc(in.Programs, func(p plughost.Program) bool { return p.Manifest.Name == c.Name }) {
+	if manifest.Name = c.Name; slices.ContainsFunc(in.Programs(), func(p plughost.Program) bool { return p.Manifest.Name == c.Name }) {
 		return invalidf("a built-in plugin is called %s: give this one another name with --name", c.Name)
 	}
 	if err := plughost.New(others).CheckNames(manifest); err != nil {

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/maestro-workflows/maestro/cmd/internal/importer/agentfile"
 	"github.com/maestro-workflows/maestro/cmd/internal/importer/agentmaestro"
 	"github.com/maestro-workflows/maestro/cmd/internal/importer/pipeline"
+	"github.com/maestro-workflows/maestro/core/plughost"
 	"github.com/maestro-workflows/maestro/core/service"
 	"github.com/maestro-workflows/maestro/core/workflow"
 	"github.com/maestro-workflows/maestro/plugins/channels/cli"
@@ -29,7 +31,8 @@ func Config(root string) (config service.Config, _ error) {
 	if err != nil {
 		return config, fmt.Errorf("the working directory: %w", err)
 	}
-	config = service.Config{Dir: dir, Root: service.FindRoot(dir), Programs: programs(self), StoreCommand: []string{self, StoreRole}}
+	config = service.Config{Dir: dir, Root: service.FindRoot(dir), StoreCommand: []string{self, StoreRole}}
+	config.Programs = sync.OnceValue(func() []plughost.Program { return programs(self) })
 	config.Translators, config.Import = Translators(), agentmaestro.Import()
 	config.Stateful = stateful
 	config.CheckSchedule, config.TerminalChat = cron.Check, cli.ChatName
